@@ -1,0 +1,27 @@
+const shared = {
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  transform: {
+    '\\.ts$': [
+      '@swc/jest',
+      {
+        jsc: {
+          target: 'es2022',
+          parser: { syntax: 'typescript', decorators: true },
+          transform: { legacyDecorator: true, decoratorMetadata: true },
+        },
+      },
+    ],
+  },
+};
+
+// The tier is in a test's file name: unit needs nothing, int needs real servers or programs, e2e runs the built program.
+export default {
+  testTimeout: 120_000,
+  projects: ['unit', 'int', 'e2e'].map((tier) => ({
+    ...shared,
+    displayName: tier,
+    roots: ['<rootDir>/test'],
+    testMatch: [`**/*.${tier}.test.ts`],
+  })),
+};

@@ -1,0 +1,72 @@
+import { createHash } from 'node:crypto';
+import { isInteger, parse as parseLossless } from 'lossless-json';
+
+/** JSON as Kubernetes has it: an integer beyond 2^53 is a bigint, so that it is never rounded. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value under a path of keys, or undefined where the path leaves the objects. */
+export function valueAt(root: unknown, ...path: string[]): Json | undefined {
+  let value = root;
+  for (const key of path) value = isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  return value as Json | undefined;
+}
+
+export function textAt(root: unknown, ...path: string[]): string | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'string' ? value : undefined;
+}
+
+export function listAt(root: unknown, ...path: string[]): Json[] {
+  const value = valueAt(root, ...path);
+  return Array.isArray(value) ? value : [];
+}
+
+const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16}/;
+
+export function parseJson(text: string): Json {
+  if (!MAY_HOLD_LARGE_INTEGER.test(text)) return JSON.parse(text) as Json;
+  return parseLossless(text, null, (digits) =>
+    isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits),
+  ) as Json;
+}
+
+/** RFC 8785 text, extended to bigints. Undefined members are left out, as `JSON.stringify` does. */
+export function canonicalJson(value: unknown): string {
+  if (typeof value === 'bigint') return value.toString();
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  let members = '';
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) members += `,${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+  }
+  return `{${members.slice(1)}}`;
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return a === b || canonicalJson(a) === canonicalJson(b);
+}
+
+/** A short, unkeyed name for a value. Never for anything that could hold a password: it can be guessed against. */
+export function fingerprint(value: unknown): string {
+  return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 32);
+}
+
+/** Paths at which two values differ, such as `spec.ports[0].port`. They hold keys and never values. */
+export function differingPaths(a: unknown, b: unknown, path = ''): string[] {
+  if (a === b) return [];
+  if (isObject(a) && isObject(b)) {
+    const keys = [...new Set([...Object.keys(a), ...Object.keys(b)])].sort();
+    return keys.flatMap((key) => differingPaths(valueAt(a, key), valueAt(b, key), path ? `${path}.${key}` : key));
+  }
+  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
+    return a.flatMap((item, index) => differingPaths(item, b[index], `${path}[${index}]`));
+  }
+  return [path];
+}
