@@ -35,10 +35,14 @@ export default typescript.config(
         {
           patterns: [
             {
-              regex: '^(\\.\\./)+(log|transport|sources|cluster|secrets|watcher|worker|api|projections|audit|cli|runtime)/',
+              regex:
+                '^(\\.\\./)+(log|transport|sources|cluster|secrets|watcher|worker|api|projections|audit|cli|runtime)/',
               message: 'Imports point inward: the domain depends on no other layer.',
             },
-            { regex: '^(@nestjs/|@kubernetes/|typeorm|pg$|kafkajs|node:(?!crypto$|util$))', message: 'The domain does no I/O.' },
+            {
+              regex: '^(@nestjs/|@kubernetes/|typeorm|pg$|kafkajs|node:(?!crypto$|util$))',
+              message: 'The domain does no I/O.',
+            },
           ],
         },
       ],
