@@ -18,6 +18,8 @@ const shared = {
 // The tier is in a test's file name: unit needs nothing, int needs real servers or programs, e2e runs the built program.
 export default {
   testTimeout: 120_000,
+  globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
   projects: ['unit', 'int', 'e2e'].map((tier) => ({
     ...shared,
     displayName: tier,

@@ -1,0 +1,120 @@
+import { spawnSync } from 'node:child_process';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { load } from 'js-yaml';
+import { repositoryRoot, toolsDir } from './paths.js';
+
+/** Each program, and the package of environment.yml that has it. */
+const packageOf = {
+  'docker-compose': 'docker-compose',
+  etcd: 'etcd',
+  etcdctl: 'etcd',
+  git: 'git',
+  helm: 'kubernetes-helm',
+  initdb: 'postgresql',
+  java: 'openjdk',
+  'kube-apiserver': 'kubernetes-server',
+  'kube-controller-manager': 'kubernetes-server',
+  kubectl: 'kubernetes-client',
+  kustomize: 'kustomize',
+  mvn: 'maven',
+  openssl: 'openssl',
+  pg_dump: 'postgresql',
+  pg_restore: 'postgresql',
+  postgres: 'postgresql',
+  psql: 'postgresql',
+  ssh: 'openssh',
+  'ssh-keygen': 'openssh',
+  sshd: 'openssh',
+} as const;
+
+export type ToolName = keyof typeof packageOf;
+export const allTools = Object.keys(packageOf) as ToolName[];
+
+export class MissingToolError extends Error {}
+
+const environment = load(readFileSync(join(repositoryRoot, 'environment.yml'), 'utf8')) as { dependencies: string[] };
+
+function pinOf(name: ToolName): string {
+  const pin = environment.dependencies.find((dependency) => dependency.startsWith(`${packageOf[name]}=`));
+  if (!pin) throw new Error(`environment.yml does not pin ${packageOf[name]}`);
+  return pin;
+}
+
+// A folder per package and version: installing one never disturbs a running other, and a new pin installs afresh.
+const prefixOf = (pin: string): string => join(toolsDir, 'conda', pin.replace('=', '-'));
+const completionMarkOf = (pin: string): string => join(prefixOf(pin), '.complete');
+
+function installedFolders(pins: string[]): string[] {
+  return pins.filter((pin) => existsSync(completionMarkOf(pin))).map((pin) => join(prefixOf(pin), 'bin'));
+}
+
+function systemFolders(): string[] {
+  return [process.env.KUBEBUILDER_ASSETS ?? '', ...(process.env.PATH ?? '').split(delimiter)].filter(Boolean);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** Finds any program, also one that environment.yml cannot supply, such as a browser. */
+export function findProgram(name: string, folders = systemFolders()): string | undefined {
+  return folders.map((folder) => join(folder, name)).find(isExecutable);
+}
+
+function findTool(name: ToolName): string | undefined {
+  const folders = [...systemFolders(), ...installedFolders([pinOf(name)])];
+  // PostgreSQL's programs work only with a server of their own version, so those beside it come first.
+  const server = packageOf[name] === 'postgresql' ? findProgram('postgres', folders) : undefined;
+  return findProgram(name, server ? [dirname(realpathSync(server)), ...folders] : folders);
+}
+
+function install(installer: string, pin: string): void {
+  const prefix = prefixOf(pin);
+  console.error(`Installing ${pin} from conda-forge into .tools/`);
+  rmSync(prefix, { recursive: true, force: true });
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  const result = spawnSync(installer, [...args, pin], { encoding: 'utf8' });
+  if (result.status !== 0) {
+    throw new MissingToolError(`${installer} could not install ${pin}: ${result.error?.message ?? result.stderr}`);
+  }
+  writeFileSync(completionMarkOf(pin), '');
+}
+
+/** Installs those of the programs that are not there yet. */
+export function ensureTools(names: readonly ToolName[]): void {
+  const missing = names.filter((name) => !findTool(name));
+  if (missing.length === 0) return;
+  const installer = findProgram('micromamba') ?? findProgram('mamba') ?? findProgram('conda');
+  if (!installer) {
+    throw new MissingToolError(`Install micromamba, mamba or conda, or put these on PATH: ${missing.join(', ')}`);
+  }
+  for (const pin of new Set(missing.map(pinOf))) install(installer, pin);
+}
+
+/** The program's absolute path, after installing it if need be. */
+export function toolPath(name: ToolName): string {
+  ensureTools([name]);
+  const path = findTool(name);
+  if (!path) throw new MissingToolError(`${pinOf(name)} has no program named ${name}`);
+  return path;
+}
+
+/** A PATH on which synclog finds helm, kustomize and git, wherever they came from. */
+export function pathWithTools(): string {
+  return [...new Set([...systemFolders(), ...installedFolders(environment.dependencies)])].join(delimiter);
+}

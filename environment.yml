@@ -1,0 +1,19 @@
+# The servers and programs that the tests, the demo and the benchmark run.
+# dev/tools.ts installs each one that is needed and not on PATH into .tools/, by itself.
+name: synclog
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - docker-compose=5.5.1
+  - etcd=3.4.16
+  - git=2.55.0
+  - kubernetes-client=1.34.3
+  - kubernetes-helm=4.2.0
+  - kubernetes-server=1.34.3
+  - kustomize=5.8.1
+  - maven=3.9.16
+  - openjdk=21
+  - openssh=10.5p1
+  - openssl=3.6.5
+  - postgresql=18.6
