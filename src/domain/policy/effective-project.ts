@@ -1,0 +1,106 @@
+import type { ClusterInfo } from '../events/values.js';
+import { isObject, textAt, valueAt, type Json } from '../json.js';
+import { normalizeRepositoryUrl, withoutCredentials } from '../repository-url.js';
+import type { KubeObject } from '../resource.js';
+import { escapeGlob } from './glob.js';
+import { ProjectSpec, type Destination } from './project-spec.js';
+import { readStrictly } from './read-fields.js';
+import type { GlobalProject, LabelRequirement } from './settings-schemas.js';
+import type { Settings } from './settings.js';
+
+export interface Project extends Omit<ProjectSpec, 'description' | 'roles' | 'signatureKeys' | 'sourceIntegrity'> {
+  name: string;
+  /** Invalid fields, and guards that we do not enforce. A project with any permits nothing. */
+  problems: string[];
+  inClusterDisabled?: true;
+}
+
+export interface ProjectWorld {
+  /** The AppProjects of the control namespace. */
+  projects: KubeObject[];
+  settings: Settings;
+  /** The data of the repository Secrets. Only `url` and `project` are read. */
+  repositories: Record<string, string>[];
+  clusters: ClusterInfo[];
+}
+
+/** A project with its global projects and the Secrets that name it folded in. It holds no credentials, roles or tokens. */
+export function effectiveProject(name: string, world: ProjectWorld): Project | null {
+  const find = (wanted: string): KubeObject | undefined => world.projects.find((one) => one.metadata.name === wanted);
+  const object = find(name);
+  if (!object) return null;
+  const project = world.settings.globalProjects
+    .filter((global) => global.projectName !== name && selects(global, object))
+    .map(({ projectName }) => readGlobalProject(projectName, find(projectName)))
+    .reduce(inherit, readProject(name, object));
+  const repositories = world.repositories.flatMap(({ project, url }) => (project === name && url ? [url] : []));
+  const clusters = world.clusters.filter((cluster) => cluster.project === name);
+  return {
+    ...project,
+    sourceRepos: [...project.sourceRepos, ...repositories.map((url) => escapeGlob(normalizeRepositoryUrl(url)))],
+    destinations: [...project.destinations, ...clusters.flatMap(destinationsOn)],
+    ...(!world.settings.inClusterEnabled && { inClusterDisabled: true }),
+  };
+}
+
+function readProject(name: string, object: KubeObject): Project {
+  const inProject = (problem: string): string => `project '${name}': ${problem}`;
+  const result = readStrictly(ProjectSpec, object.spec ?? {}, 'spec');
+  if ('problems' in result) return unusable(name, result.problems.map(inProject));
+  const { description, roles, signatureKeys, sourceIntegrity, ...rules } = result.value;
+  const problems = unenforcedGuards(object).map((field) =>
+    inProject(`spec.${field} asks for signed commits, which synclog does not check`),
+  );
+  return { ...rules, sourceRepos: rules.sourceRepos.map(withoutCredentials), name, problems };
+}
+
+function readGlobalProject(name: string, object: KubeObject | undefined): Project {
+  return object ? readProject(name, object) : unusable(name, [`global project '${name}' does not exist`]);
+}
+
+function unusable(name: string, problems: string[]): Project {
+  return { ...ProjectSpec.parse({}), name, problems };
+}
+
+function unenforcedGuards(project: KubeObject): string[] {
+  return ['signatureKeys', 'sourceIntegrity'].filter((field) => saysAnything(valueAt(project, 'spec', field)));
+}
+
+function saysAnything(value: Json | undefined): boolean {
+  return isObject(value) ? Object.values(value).some(saysAnything) : Array.isArray(value) ? value.length > 0 : !!value;
+}
+
+function inherit(project: Project, global: Project): Project {
+  const inheritedWhitelist = global.namespaceResourceWhitelist ?? [];
+  return {
+    ...project,
+    problems: [...project.problems, ...global.problems],
+    sourceRepos: [...project.sourceRepos, ...global.sourceRepos],
+    destinations: [...project.destinations, ...global.destinations],
+    clusterResourceWhitelist: [...project.clusterResourceWhitelist, ...global.clusterResourceWhitelist],
+    clusterResourceBlacklist: [...project.clusterResourceBlacklist, ...global.clusterResourceBlacklist],
+    namespaceResourceBlacklist: [...project.namespaceResourceBlacklist, ...global.namespaceResourceBlacklist],
+    ...(inheritedWhitelist.length > 0 && {
+      namespaceResourceWhitelist: [...(project.namespaceResourceWhitelist ?? []), ...inheritedWhitelist],
+    }),
+    syncWindows: [...project.syncWindows, ...global.syncWindows],
+  };
+}
+
+function destinationsOn({ server, namespaces }: ClusterInfo): Destination[] {
+  const patterns = namespaces.length > 0 ? namespaces.map(escapeGlob) : ['*'];
+  return patterns.map((namespace) => ({ server: escapeGlob(server), namespace }));
+}
+
+function selects({ labelSelector }: GlobalProject, project: KubeObject): boolean {
+  const label = (key: string): string | undefined => textAt(project.metadata, 'labels', key);
+  return (
+    Object.entries(labelSelector?.matchLabels ?? {}).every(([key, value]) => label(key) === value) &&
+    (labelSelector?.matchExpressions ?? []).every((requirement) => meets(requirement, label(requirement.key)))
+  );
+}
+
+function meets({ operator, values = [] }: LabelRequirement, value: string | undefined): boolean {
+  if (operator === 'Exists' || operator === 'DoesNotExist') return (value !== undefined) === (operator === 'Exists');
+  return (value !== undefined && values.includes(value)) === (operator === 'In');
+}

@@ -1,0 +1,164 @@
+import yaml from 'js-yaml';
+import { z } from 'zod';
+import { parseDuration } from './duration.js';
+import { isValidGlob } from './glob.js';
+import { readStrictly } from './read-fields.js';
+import { CompareOptions, Customizations, GlobalProject, IgnoredFields, KindFilter } from './settings-schemas.js';
+import type { Customization, Settings } from './settings.js';
+import { settingSupport } from './support.js';
+
+const TrackingMethod = z.enum(['annotation', 'label', 'annotation+label']);
+const LABEL_KEY = /^(?:[a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$/;
+const CUSTOMIZATION_KEY = /^resource\.customizations\.(health|useOpenLibs|ignoreDifferences)\.(.+)$/;
+const KUSTOMIZE_VERSION_KEY = /^kustomize\.(path|version|buildOptions)\.(.+)$/;
+
+/** Keys that we do not support, with the value at which they ask for nothing but what we do anyway. */
+const HARMLESS_VALUES = new Map([
+  ['timeout.hard.reconciliation', /^0[hms]?$/],
+  ['helm.enable', /^true$/i],
+  ['kustomize.enable', /^true$/i],
+  ['jsonnet.enable', /^false$/i],
+  ['application.sync.requireOverridePrivilegeForRevisionSync', /^false$/i],
+]);
+
+/** Reads the data of `argocd-cm`. It never throws: what is malformed is listed in `problems`. */
+export function parseSettings(data: Record<string, string> | undefined): Settings {
+  const config = new ConfigReader(data ?? {});
+  const settings = {
+    tracking: readTracking(config),
+    kustomize: readKustomize(config),
+    ...readPollInterval(config),
+    impersonation: {
+      enabled: config.flag('application.sync.impersonation.enabled') ?? false,
+      enforced: config.flag('application.sync.impersonation.enforced') ?? true,
+    },
+    inClusterEnabled: config.flag('cluster.inClusterEnabled') ?? true,
+    exclusions: config.document('resource.exclusions', z.array(KindFilter)) ?? [],
+    inclusions: config.document('resource.inclusions', z.array(KindFilter)) ?? [],
+    customizations: readCustomizations(config),
+    globalProjects: config.document('globalProjects', z.array(GlobalProject)) ?? [],
+    compareOptions: readCompareOptions(config),
+  };
+  const unsupported = config.keys.filter((key) => isUnsupported(key, config.text(key)));
+  const unsupportedKeys = [...new Set([...unsupported, ...config.partlySupported])].sort();
+  return { ...settings, problems: config.problems, unsupportedKeys };
+}
+
+class ConfigReader {
+  readonly problems: string[] = [];
+  readonly partlySupported: string[] = [];
+  readonly keys: string[];
+
+  constructor(private readonly data: Record<string, string>) {
+    this.keys = Object.keys(data)
+      .filter((key) => data[key]?.trim())
+      .sort();
+  }
+
+  verbatim(key: string): string {
+    return this.data[key] ?? '';
+  }
+
+  text(key: string): string {
+    return this.verbatim(key).trim();
+  }
+
+  flag(key: string): boolean | undefined {
+    const text = this.text(key).toLowerCase();
+    if (text === 'true' || text === 'false') return text === 'true';
+    if (text) this.problems.push(`${key} must be true or false`);
+    return undefined;
+  }
+
+  document<T>(path: string, schema: z.ZodType<T>, text = this.verbatim(path)): T | undefined {
+    try {
+      return this.checked(path, schema, yaml.load(text, { json: true }));
+    } catch (error) {
+      // The parser's own message quotes the text.
+      const line = error instanceof yaml.YAMLException && error.mark ? ` (line ${error.mark.line + 1})` : '';
+      this.problems.push(`${path} is not valid YAML${line}`);
+      return undefined;
+    }
+  }
+
+  checked<T>(path: string, schema: z.ZodType<T>, value: unknown): T | undefined {
+    const result = readStrictly(schema.optional(), value, path);
+    if ('value' in result) return result.value;
+    this.problems.push(...result.problems);
+    return undefined;
+  }
+}
+
+function isUnsupported(key: string, value: string): boolean {
+  return (settingSupport(key) ?? 'unsupported') === 'unsupported' && !HARMLESS_VALUES.get(key)?.test(value);
+}
+
+function readTracking(config: ConfigReader): Settings['tracking'] {
+  const methodKey = 'application.resourceTrackingMethod';
+  const method = config.checked(methodKey, TrackingMethod, config.text(methodKey) || undefined) ?? 'annotation';
+  const labelKey = config.text('application.instanceLabelKey') || 'app.kubernetes.io/instance';
+  if (!LABEL_KEY.test(labelKey)) config.problems.push('application.instanceLabelKey is not a valid label key');
+  const installationId = config.verbatim('installationID');
+  return { method, labelKey, ...(installationId && { installationId }) };
+}
+
+function readKustomize(config: ConfigReader): Settings['kustomize'] {
+  const versions = new Map<string, Settings['kustomize']['versions'][string]>();
+  for (const key of config.keys) {
+    const [, field, version] = KUSTOMIZE_VERSION_KEY.exec(key) ?? [];
+    if (!version) continue;
+    versions.set(version, { ...versions.get(version), [field === 'buildOptions' ? field : 'path']: config.text(key) });
+  }
+  return { buildOptions: config.text('kustomize.buildOptions'), versions: Object.fromEntries(versions) };
+}
+
+function readPollInterval(config: ConfigReader): Pick<Settings, 'pollIntervalMs'> {
+  const text = config.text('timeout.reconciliation');
+  const pollIntervalMs = parseDuration(text);
+  if (pollIntervalMs !== null) return { pollIntervalMs };
+  if (text) config.problems.push('timeout.reconciliation must be a duration such as 180s');
+  return {};
+}
+
+function readCompareOptions(config: ConfigReader): Settings['compareOptions'] {
+  const key = 'resource.compareoptions';
+  const { ignoreAggregatedRoles = false, ignoreResourceStatusField = '' } = config.document(key, CompareOptions) ?? {};
+  if (ignoreResourceStatusField !== '' && ignoreResourceStatusField !== 'all') config.partlySupported.push(key);
+  return { ignoreAggregatedRoles };
+}
+
+/** A key of its own overrides the same setting in the older, single key. */
+function readCustomizations(config: ConfigReader): Customization[] {
+  const byTarget = new Map<string, Customization>();
+  for (const part of [...readSingleKey(config), ...config.keys.flatMap((key) => readSplitKey(config, key))]) {
+    byTarget.set(part.target, { ...byTarget.get(part.target), ...part });
+  }
+  return [...byTarget.values()];
+}
+
+function readSingleKey(config: ConfigReader): Customization[] {
+  const key = 'resource.customizations';
+  return Object.entries(config.document(key, Customizations) ?? {}).map(([target, entry]) => {
+    const path = `${key}.${target}`;
+    if (!isValidGlob(target) || target.split('/').length > 2) config.problems.push(`${path} must name a group/Kind`);
+    if (entry.knownTypeFields) config.partlySupported.push(key);
+    const ignored = config.document(`${path}.ignoreDifferences`, IgnoredFields, entry.ignoreDifferences ?? '');
+    return {
+      target,
+      ...(entry['health.lua'] && { healthScript: entry['health.lua'] }),
+      ...(entry['health.lua.useOpenLibs'] && { openLibs: true }),
+      ...(ignored && { ignoreDifferences: ignored }),
+    };
+  });
+}
+
+function readSplitKey(config: ConfigReader, key: string): Customization[] {
+  const [, type, name] = CUSTOMIZATION_KEY.exec(key) ?? [];
+  if (!name) return [];
+  if (name.split('_').length > 2) config.problems.push(`${key} must end in <group>_<Kind>, <Kind> or all`);
+  const target = name === 'all' ? '*/*' : name.replace(/^_/, '').replace('_', '/');
+  if (type === 'health') return [{ target, healthScript: config.verbatim(key) }];
+  if (type === 'useOpenLibs') return [{ target, openLibs: config.flag(key) ?? false }];
+  const ignoreDifferences = config.document(key, IgnoredFields);
+  return ignoreDifferences ? [{ target, ignoreDifferences }] : [];
+}

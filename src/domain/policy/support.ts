@@ -1,0 +1,153 @@
+import { matchesGlob } from './glob.js';
+
+/** `not needed` is for what has no bearing on syncing here, such as Argo CD's own web interface and accounts. */
+export type Support = 'supported' | 'not needed' | 'unsupported';
+
+export interface SupportEntry {
+  /** A field's path, or a key in which `*` stands for any text. */
+  name: string;
+  support: Support;
+  note: string;
+}
+
+const entries =
+  (support: Support) =>
+  (names: string, note = ''): SupportEntry[] =>
+    names
+      .trim()
+      .split(/\s+/)
+      .map((name) => ({ name, support, note }));
+const supported = entries('supported');
+const notNeeded = entries('not needed');
+const unsupported = entries('unsupported');
+
+const SOURCE = 'See the fields of a source.';
+const RETRY = 'See the fields of a retry.';
+
+const application = [
+  ...supported('spec.project'),
+  ...supported('spec.source spec.sources', SOURCE),
+  ...supported(`spec.destination.server spec.destination.name spec.destination.namespace
+    spec.syncPolicy.automated.enabled spec.syncPolicy.automated.prune spec.syncPolicy.automated.selfHeal
+    spec.syncPolicy.automated.allowEmpty spec.syncPolicy.syncOptions`),
+  ...supported('spec.syncPolicy.retry', RETRY),
+  ...supported(
+    'spec.syncPolicy.managedNamespaceMetadata.labels spec.syncPolicy.managedNamespaceMetadata.annotations',
+    'Values may use the build variables.',
+  ),
+  ...supported(`spec.ignoreDifferences.group spec.ignoreDifferences.kind spec.ignoreDifferences.name
+    spec.ignoreDifferences.namespace spec.ignoreDifferences.jsonPointers spec.ignoreDifferences.jqPathExpressions
+    spec.ignoreDifferences.managedFieldsManagers spec.revisionHistoryLimit`),
+  ...notNeeded('spec.info', 'For display only.'),
+  ...unsupported('spec.sourceHydrator', 'Stops the application. Point spec.source at the hydrated branch.'),
+  ...supported('operation.sync.source operation.sync.sources', SOURCE),
+  ...supported(`operation.sync.revision operation.sync.revisions operation.sync.prune operation.sync.dryRun
+    operation.sync.resources operation.sync.syncStrategy.hook.force operation.sync.syncStrategy.apply.force
+    operation.sync.manifests operation.sync.autoHealAttemptsCount operation.initiatedBy`),
+  ...supported('operation.sync.syncOptions', 'Taken from the spec when absent.'),
+  ...supported('operation.retry', `Taken from the spec when absent. ${RETRY}`),
+  ...notNeeded('operation.info', 'For display only.'),
+];
+
+const source = [
+  ...supported(`repoURL targetRevision tagPrefix name path chart ref
+    directory.recurse directory.include directory.exclude directory.disableExtensionFilter`),
+  ...unsupported('directory.jsonnet', 'Render Jsonnet with a plugin.'),
+  ...supported(`helm.releaseName helm.namespace helm.valueFiles helm.ignoreMissingValueFiles helm.values
+    helm.valuesObject helm.parameters helm.fileParameters helm.kubeVersion helm.apiVersions helm.skipCrds
+    helm.skipTests helm.skipSchemaValidation helm.passCredentials helm.version
+    kustomize.namePrefix kustomize.nameSuffix kustomize.namespace kustomize.images kustomize.replicas
+    kustomize.commonLabels kustomize.forceCommonLabels kustomize.labelWithoutSelector kustomize.labelIncludeTemplates
+    kustomize.commonAnnotations kustomize.forceCommonAnnotations kustomize.commonAnnotationsEnvsubst
+    kustomize.patches kustomize.components kustomize.ignoreMissingComponents kustomize.version
+    kustomize.kubeVersion kustomize.apiVersions plugin.name plugin.env plugin.parameters`),
+];
+
+const retry = supported('limit backoff.duration backoff.factor backoff.maxDuration refresh');
+
+const project = [
+  ...supported(`spec.sourceRepos spec.sourceNamespaces spec.destinations spec.permitOnlyProjectScopedClusters
+    spec.clusterResourceWhitelist spec.clusterResourceBlacklist spec.namespaceResourceWhitelist
+    spec.namespaceResourceBlacklist spec.destinationServiceAccounts spec.orphanedResources.warn
+    spec.orphanedResources.ignore spec.syncWindows.kind spec.syncWindows.schedule spec.syncWindows.duration
+    spec.syncWindows.timeZone spec.syncWindows.applications spec.syncWindows.namespaces spec.syncWindows.clusters
+    spec.syncWindows.andOperator spec.syncWindows.manualSync spec.syncWindows.syncOverrun`),
+  ...notNeeded('spec.description spec.syncWindows.description', 'For display only.'),
+  ...notNeeded('spec.roles', "Grants access to Argo CD's API, and none to synclog's."),
+  ...unsupported('spec.signatureKeys spec.sourceIntegrity', "Stops the project's applications, unless empty."),
+];
+
+const prefixed = (list: SupportEntry[]): SupportEntry[] =>
+  list.map((entry) => ({ ...entry, name: `argocd.argoproj.io/${entry.name}` }));
+
+const annotations = [
+  ...prefixed([
+    ...supported(`sync-options compare-options sync-wave hook hook-delete-policy tracking-id installation-id
+      ignore-healthcheck ignore-restart-policy refresh refresh-timestamp deletion-approved manifest-generate-paths
+      client-side-apply-migration-manager`),
+    ...supported('skip-reconcile', 'Overruled for the Applications that --selector picks.'),
+    ...notNeeded('ignore-resource-updates', 'Changes to status never cause a comparison.'),
+    ...notNeeded('ignore-default-links', "For Argo CD's web interface."),
+    ...notNeeded('application-set-refresh', 'For the ApplicationSet controller.'),
+    ...unsupported('hydrate', 'There is no source hydrator.'),
+  ]),
+  ...supported('helm.sh/hook helm.sh/hook-weight helm.sh/hook-delete-policy helm.sh/resource-policy'),
+  ...notNeeded('link.argocd.argoproj.io/* pref.argocd.argoproj.io/*', "For Argo CD's web interface."),
+  ...unsupported('notifications.argoproj.io/*', 'synclog sends no notifications. Follow the event log.'),
+  ...supported('synclog.dev/sync-timeout', "synclog's own. Overrides --sync-timeout; 0 turns it off."),
+];
+
+const settings = [
+  ...supported(`application.resourceTrackingMethod application.instanceLabelKey installationID
+    application.sync.impersonation.enabled application.sync.impersonation.enforced cluster.inClusterEnabled
+    globalProjects kustomize.buildOptions kustomize.buildOptions.* kustomize.path.* kustomize.version.*
+    resource.exclusions resource.inclusions resource.customizations.health.* resource.customizations.useOpenLibs.*
+    resource.customizations.ignoreDifferences.* timeout.reconciliation`),
+  ...supported('resource.customizations', 'Each entry as the key of the same name. knownTypeFields is reported.'),
+  ...supported('resource.compareoptions', 'Status is never compared: ignoreResourceStatusField can only be all.'),
+  ...unsupported(
+    'resource.customizations.knownTypeFields.*',
+    'Use ignoreDifferences where a controller reformats a value.',
+  ),
+  ...unsupported('resource.sensitive.mask.annotations', "Only a Secret's data is masked."),
+  ...unsupported('timeout.hard.reconciliation', 'Ask for a hard refresh. 0 is accepted.'),
+  ...unsupported('helm.enable kustomize.enable', 'The tool cannot be turned off. true is accepted.'),
+  ...unsupported('jsonnet.enable', 'Render Jsonnet with a plugin. false is accepted.'),
+  ...unsupported('helm.valuesFileSchemes', 'The schemes cannot be chosen.'),
+  ...unsupported('repositories repository.credentials helm.repositories', 'Use repository and repo-creds Secrets.'),
+  ...unsupported('configManagementPlugins', 'Use plugin.yaml files.'),
+  ...unsupported('application.sync.requireOverridePrivilegeForRevisionSync', 'false is accepted.'),
+  ...unsupported('sourceHydrator.* commit.author.*', 'There is no source hydrator.'),
+  ...notNeeded(
+    'resource.customizations.ignoreResourceUpdates.* resource.ignoreResourceUpdatesEnabled',
+    'Changes to status never cause a comparison.',
+  ),
+  ...notNeeded('resource.respectRBAC', 'Only the kinds that applications use are watched.'),
+  ...notNeeded('timeout.reconciliation.jitter', 'Each repository is polled once for all its applications.'),
+  ...notNeeded(
+    `url additionalUrls accounts.* admin.enabled users.* dex.* oidc.* passwordPattern server.* webhook.*`,
+    "For Argo CD's own server and accounts.",
+  ),
+  ...notNeeded(
+    `ui.* ga.* help.* statusbadge.* exec.* extension.* application.links project.links resource.links
+    application.allowedNodeLabels resource.customLabels resource.customizations.actions.*`,
+    "For Argo CD's web interface.",
+  ),
+  ...notNeeded('resource.includeEventLabelKeys resource.excludeEventLabelKeys', "For Argo CD's Kubernetes Events."),
+];
+
+/** A field's entry covers all that is below it. Paths leave out list indexes. */
+export const SUPPORT = { application, source, retry, project, annotations, settings };
+
+/** Undefined for a key of `argocd-cm` that we do not know. */
+export function settingSupport(key: string): Support | undefined {
+  return settings.find(({ name }) => matchesGlob(name, key))?.support;
+}
+
+/** Those of an object's annotations that speak to Argo CD, and that we do not support or do not know. */
+export function unsupportedAnnotations(keys: string[]): string[] {
+  return keys.filter((key) => {
+    const entry = annotations.find(({ name }) => matchesGlob(name, key));
+    return entry ? entry.support === 'unsupported' : /^(argocd\.argoproj\.io|synclog\.dev)\//.test(key);
+  });
+}
