@@ -1,0 +1,6 @@
+import type { MigrationInterface } from 'typeorm';
+import { CreateLog1767225600000 } from './1767225600000-create-log.js';
+import { CreateLogWriter1767225601000 } from './1767225601000-create-log-writer.js';
+
+/** TypeORM runs them in the order of the timestamps that end their names. */
+export const migrations: (new () => MigrationInterface)[] = [CreateLog1767225600000, CreateLogWriter1767225601000];

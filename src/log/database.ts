@@ -1,0 +1,135 @@
+import pg from 'pg';
+import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
+import { migrations } from '../../migrations/index.js';
+import { type Logger, messageOf } from '../runtime/logger.js';
+import { type Backend, serverBackend } from './backend.js';
+
+export interface Queryable {
+  /** A `bigint` column comes back as a number. */
+  query<Row>(sql: string, parameters?: unknown[]): Promise<Row[]>;
+}
+
+export interface Database extends Queryable {
+  readonly embedded: boolean;
+  /** `work` must use only `tx`: the embedded store has one connection, and the transaction holds it. */
+  transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T>;
+  /** Hears other processes' notifications, some of which may be lost. Returns the function that ends it. */
+  listen(channel: string, hear: (payload: string) => void): () => void;
+  close(): Promise<void>;
+}
+
+export type DatabaseLocation = { url: string } | { dataDir: string };
+
+/** A connection that stays silent this long is dropped: after a failover, its answer would never come. */
+const QUERY_DEADLINE_MS = 60_000;
+/** Frees the locks of a process that froze inside a transaction. */
+const IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '20s'";
+const MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('synclog migrations'))";
+
+/** Connects, and brings the schema up to date. */
+export async function openDatabase(location: DatabaseLocation, logger: Logger): Promise<Database> {
+  const backend =
+    'url' in location
+      ? serverBackend(location.url, logger)
+      : await (await import('./embedded/backend.js')).embeddedBackend(location.dataDir);
+  const db = new PooledDatabase(backend, logger);
+  try {
+    await db.open();
+    return db;
+  } catch (error) {
+    await db.close();
+    throw new Error(`Cannot open ${backend.description}: ${reasonOf(error)}`, { cause: error });
+  }
+}
+
+/** A refused connection to a name with several addresses has a code and no message. */
+function reasonOf(error: unknown): string {
+  return messageOf(error) || String((error as NodeJS.ErrnoException).code);
+}
+
+class PooledDatabase implements Database {
+  private readonly source: DataSource;
+  private closed: Promise<void> | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly logger: Logger,
+  ) {
+    const types = new pg.TypeOverrides();
+    types.setTypeParser(pg.types.builtins.INT8, Number);
+    this.source = new DataSource({
+      type: 'postgres',
+      driver: pg,
+      extra: { ...backend.pool, types },
+      migrations,
+      installExtensions: false,
+      poolErrorHandler: (err: unknown) => logger.warn({ err }, 'Lost an idle database connection'),
+    });
+  }
+
+  get embedded(): boolean {
+    return this.backend.embedded;
+  }
+
+  async open(): Promise<void> {
+    await this.source.initialize();
+    await this.withRunner(async (runner) => {
+      await runner.startTransaction();
+      await runner.query(`${IDLE_LIMIT}; ${MIGRATION_LOCK}`);
+      await new MigrationExecutor(this.source, runner).executePendingMigrations();
+      await runner.commitTransaction();
+    });
+    await this.backend.maintain?.(this, this.logger);
+  }
+
+  query<Row>(sql: string, parameters?: unknown[]): Promise<Row[]> {
+    return this.withRunner((runner) => this.run<Row>(runner, sql, parameters));
+  }
+
+  transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
+    return this.withRunner(async (runner) => {
+      try {
+        await this.run(runner, this.embedded ? 'BEGIN' : `BEGIN; ${IDLE_LIMIT}`);
+        const result = await work({ query: (sql, parameters) => this.run(runner, sql, parameters) });
+        await this.run(runner, 'COMMIT');
+        return result;
+      } catch (error) {
+        // If this fails too, the connection is gone, and the transaction with it.
+        await this.run(runner, 'ROLLBACK').catch(() => undefined);
+        throw error;
+      }
+    });
+  }
+
+  listen(channel: string, hear: (payload: string) => void): () => void {
+    return this.backend.listen(channel, hear);
+  }
+
+  close(): Promise<void> {
+    this.closed ??= (async () => {
+      if (this.source.isInitialized) await this.source.destroy();
+      await this.backend.close();
+    })();
+    return this.closed;
+  }
+
+  private async withRunner<T>(use: (runner: QueryRunner) => Promise<T>): Promise<T> {
+    if (this.closed) throw new Error('The database is closed.');
+    const runner = this.source.createQueryRunner();
+    try {
+      return await use(runner);
+    } finally {
+      await runner.release();
+    }
+  }
+
+  private async run<Row>(runner: QueryRunner, sql: string, parameters?: unknown[]): Promise<Row[]> {
+    const client = (await runner.connect()) as pg.Client;
+    const deadline = this.embedded ? undefined : setTimeout(() => void client.end(), QUERY_DEADLINE_MS);
+    try {
+      return (await runner.query(sql, parameters, true)).records as Row[];
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+}

@@ -1,0 +1,113 @@
+import { execFile } from 'node:child_process';
+import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { PGlite } from '@electric-sql/pglite';
+import type { Backend } from '../backend.js';
+import { lockFolder } from './folder-lock.js';
+import { PgliteSocket } from './pglite-socket.js';
+import { scheduleVacuum } from './vacuum.js';
+
+const SETTINGS = [
+  // Of the ways to flush, only fsync() reaches the hook in `passOnFlushes`.
+  'wal_sync_method=fsync',
+  'shared_buffers=16MB',
+  'max_wal_size=128MB',
+  'min_wal_size=32MB',
+];
+const WASI_EIO = 29;
+const DRAFT = 'database-draft-';
+
+export async function embeddedBackend(dataDir: string): Promise<Backend> {
+  const folder = resolve(dataDir, 'database');
+  await mkdir(dataDir, { recursive: true, mode: 0o700 });
+  const unlock = await lockFolder(dirname(folder));
+  const pglite = await start(folder).catch(async (error: unknown) => {
+    await unlock();
+    throw error;
+  });
+  let stopVacuum: (() => void) | undefined;
+  return {
+    embedded: true,
+    description: `the embedded database in ${folder}`,
+    pool: {
+      stream: () => new PgliteSocket(pglite),
+      user: 'postgres',
+      database: 'postgres',
+      ssl: false,
+      // PGlite is a single session: a second connection would run inside the first one's transaction.
+      max: 1,
+      idleTimeoutMillis: 0,
+    },
+    async maintain(db, logger) {
+      // With the folder locked, whoever held a lease is gone.
+      await db.query("UPDATE leases SET expires_at = '-infinity', term = term + 1");
+      stopVacuum = scheduleVacuum(db, logger);
+    },
+    listen: () => () => undefined,
+    async close() {
+      stopVacuum?.();
+      await pglite.close().finally(unlock);
+    },
+  };
+}
+
+async function start(folder: string): Promise<PGlite> {
+  if (!existsSync(folder)) await create(folder);
+  const withFlushes = PGlite.defaultStartParams.filter((parameter) => parameter !== '-F');
+  const pglite = await PGlite.create(folder, {
+    startParams: [...withFlushes, ...SETTINGS.flatMap((setting) => ['-c', setting])],
+  });
+  passOnFlushes(pglite);
+  return pglite;
+}
+
+/**
+ * A child process does it, since initdb takes hundreds of megabytes that would never be given back.
+ * The folder gets its name last, so that a crash cannot leave half a database.
+ */
+async function create(folder: string): Promise<void> {
+  const dataDir = dirname(folder);
+  for (const name of await readdir(dataDir)) {
+    // The child of a killed process may still be writing there; the draft is then left behind.
+    if (name.startsWith(DRAFT)) await rm(join(dataDir, name), { recursive: true }).catch(() => undefined);
+  }
+  const draft = await mkdtemp(join(dataDir, DRAFT));
+  const library = createRequire(import.meta.url).resolve('@electric-sql/pglite');
+  const script = 'require(process.argv[1]).PGlite.create(process.argv[2]).then((db) => db.close())';
+  await promisify(execFile)(process.execPath, ['--liftoff-only', '-e', script, library, draft]);
+  for (const name of ['.', ...(await readdir(draft, { recursive: true }))]) flush(join(draft, name));
+  await rename(draft, folder);
+  flush(dataDir);
+}
+
+interface NodeFileSystem {
+  realPath(node: unknown): string;
+  stream_ops: { fsync?: (stream: { nfd?: number; node: unknown }) => number };
+}
+
+/** Emscripten's file system ignores fsync(). This hook is internal to it, which is why PGlite's version is pinned. */
+function passOnFlushes(pglite: PGlite): void {
+  const files = (pglite.Module as unknown as { NODEFS: NodeFileSystem }).NODEFS;
+  files.stream_ops.fsync = ({ nfd, node }) => {
+    try {
+      if (nfd === undefined) flush(files.realPath(node));
+      else fsyncSync(nfd);
+      return 0;
+    } catch {
+      // PGlite would swallow an exception, and the commit might then pass for done.
+      return WASI_EIO;
+    }
+  };
+}
+
+function flush(path: string): void {
+  const descriptor = openSync(path, 'r');
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
