@@ -1,0 +1,35 @@
+import { isObject, type Json, type JsonObject, parseJson } from '../domain/json.js';
+import type { KubeObject } from '../domain/resource.js';
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** Annotations that controllers, or we, rewrite without the object meaning anything else. */
+const BOOKKEEPING = new Set([
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
+  'autoscaling.alpha.kubernetes.io/conditions',
+  'autoscaling.alpha.kubernetes.io/current-metrics',
+  'control-plane.alpha.kubernetes.io/leader',
+  'endpoints.kubernetes.io/last-change-trigger-time',
+  'synclog.dev/fenced',
+]);
+
+/** All of an object that can bear on whether it is in sync. Last-applied counts by what it says, not by how it is written. */
+export function comparableForm(object: KubeObject): JsonObject {
+  const { status, ...content } = object;
+  const { managedFields, resourceVersion, generation, annotations = {}, ...metadata } = object.metadata;
+  const kept = Object.entries(annotations)
+    .filter(([key]) => !BOOKKEEPING.has(key))
+    .map(([key, value]): [string, Json] => [key, key === LAST_APPLIED ? (parseLastApplied(value) ?? value) : value]);
+  return { ...content, metadata: kept.length > 0 ? { ...metadata, annotations: Object.fromEntries(kept) } : metadata };
+}
+
+export function parseLastApplied(text: string | undefined): JsonObject | undefined {
+  if (!text) return undefined;
+  try {
+    const value = parseJson(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
