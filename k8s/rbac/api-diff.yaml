@@ -1,0 +1,23 @@
+# For a diff, the API role renders the manifests and dry-runs them. Kubernetes asks the same rights for a dry-run
+# as for the write, so this role is as strong as cluster-admin. Leave this file out to keep that from the process
+# that faces the network: diffs then fail as forbidden, and syncing is not affected.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-api-diff
+rules:
+  - apiGroups: ['*']
+    resources: ['*']
+    verbs: [get, list, create, patch, update]
+  # The dry-run of a Role or a binding that grants more than the above.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, clusterroles]
+    verbs: [bind, escalate]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: synclog-api-diff
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: synclog-api-diff }
+subjects:
+  - { kind: ServiceAccount, name: synclog-api }

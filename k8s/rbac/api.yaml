@@ -1,0 +1,38 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-api
+rules:
+  # Kubernetes says who a caller is, and what they may see and do.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: synclog-api
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: synclog-api }
+subjects:
+  - { kind: ServiceAccount, name: synclog-api }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: synclog-api
+rules:
+  # argocd-cm, and the Secrets of repositories, clusters and webhooks.
+  - apiGroups: ['']
+    resources: [configmaps, secrets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: synclog-api
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: synclog-api }
+subjects:
+  - { kind: ServiceAccount, name: synclog-api }

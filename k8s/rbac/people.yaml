@@ -1,0 +1,31 @@
+# Roles to bind people to: with a RoleBinding for the Applications of one namespace, or a ClusterRoleBinding for all.
+
+# Sees applications, with their history, operations and events.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-viewer
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, list, watch]
+---
+# Also syncs them, but cannot edit them. The verb `sync` means nothing to Kubernetes: only synclog asks for it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-syncer
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, list, watch, sync]
+---
+# Sees applications and projects, and changes nothing.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-auditor
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications, appprojects]
+    verbs: [get, list, watch]
