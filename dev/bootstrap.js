@@ -1,0 +1,91 @@
+// Does a job on a checkout that may be fresh, so it imports nothing but Node's own modules.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+const buildInputs = ['src', 'migrations', 'web', 'tsconfig.json', 'nest-cli.json', 'package-lock.json'];
+const buildStamp = 'dist/.inputs';
+// Preparations print to stderr: the stdout of `npm pack --json` belongs to its caller.
+const toStderr = ['ignore', 2, 2];
+
+function run(command, args, stdio) {
+  const { status, error } = spawnSync(command, args, { stdio });
+  if (error) throw error;
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function hasDependencies() {
+  const installedLock = 'node_modules/.package-lock.json';
+  if (!existsSync(installedLock)) return false;
+  const [wanted, installed] = ['package-lock.json', installedLock].map(
+    (file) => JSON.parse(readFileSync(file, 'utf8')).packages,
+  );
+  return Object.entries(wanted).every(
+    ([path, { version, optional }]) => path === '' || optional || installed[path]?.version === version,
+  );
+}
+
+function install() {
+  if (hasDependencies()) return;
+  // A global install from Git passes its own settings down to us, hence the first two flags.
+  const flags = ['--global=false', '--prefix=.', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  run('npm', ['ci', ...flags], toStderr);
+}
+
+function filesUnder(path) {
+  if (!existsSync(path)) return [];
+  if (statSync(path).isFile()) return [path];
+  const names = readdirSync(path).filter((name) => name !== 'node_modules');
+  return names.sort().flatMap((name) => filesUnder(join(path, name)));
+}
+
+function digestOfInputs() {
+  const hash = createHash('sha256');
+  for (const file of buildInputs.flatMap(filesUnder)) hash.update(`${file}\0`).update(readFileSync(file));
+  return hash.digest('hex');
+}
+
+function build() {
+  install();
+  const digest = digestOfInputs();
+  // The compiler leaves the output of deleted sources behind, and that would be packed.
+  rmSync('dist', { recursive: true, force: true });
+  run('node_modules/.bin/nest', ['build'], toStderr);
+  if (existsSync('web/vite.config.ts')) {
+    run('node_modules/.bin/vite', ['build', 'web', '--outDir', join(process.cwd(), 'dist/web')], toStderr);
+  }
+  chmodSync('dist/src/main.js', 0o755);
+  writeFileSync(buildStamp, digest);
+}
+
+function prepare() {
+  install();
+  if (!existsSync(buildStamp) || readFileSync(buildStamp, 'utf8') !== digestOfInputs()) build();
+}
+
+function runTypeScript(script, args = []) {
+  run(process.execPath, ['--import', 'tsx', script, ...args], 'inherit');
+}
+
+const jobs = {
+  install,
+  build,
+  prepare,
+  test(args) {
+    install();
+    runTypeScript('dev/install-tools.ts');
+    prepare();
+    run('npm', ['run', '--silent', 'jest', '--', ...args], 'inherit');
+  },
+};
+
+const [job = '', ...args] = process.argv.slice(2);
+if (!Object.hasOwn(jobs, job)) {
+  console.error(`Usage: node dev/bootstrap.js ${Object.keys(jobs).join('|')} [ARGUMENTS]`);
+  process.exit(2);
+}
+jobs[job](args);
