@@ -81,7 +81,10 @@ export function ignoreRulesFor(
 }
 
 /** The script for exactly this kind, else that of the longest wildcard that matches. */
-export function healthScriptFor(settings: Settings, { group, kind }: GroupKind): HealthScript | null {
+export function healthScriptFor(
+  settings: Pick<Settings, 'customizations'>,
+  { group, kind }: GroupKind,
+): HealthScript | null {
   const name = group ? `${group}/${kind}` : kind;
   const candidates = settings.customizations.filter((one) => one.healthScript && matchesGlob(one.target, name));
   const best =
