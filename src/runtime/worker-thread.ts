@@ -105,7 +105,7 @@ function spawn(entry: URL, resourceLimits?: ResourceLimits): Worker {
   if (!import.meta.url.endsWith('.ts')) return new Worker(entry, { resourceLimits });
   // Run from source, as in tests: a new thread inherits no TypeScript loader.
   const source = JSON.stringify(entry.href.replace(/\.js$/, '.ts'));
-  const loader = `require('node:module').createRequire(${source})('tsx/esm/api').register(); import(${source});`;
+  const loader = `import('tsx/esm/api').then((tsx) => tsx.register()).then(() => import(${source}));`;
   return new Worker(loader, { eval: true, execArgv: [], resourceLimits });
 }
 
