@@ -1,0 +1,145 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { type CacheFolder, folderBytes } from '../cache-folder.js';
+import type { Remote } from '../credentials.js';
+import { Budget, formatBytes, LIMITS } from '../limits.js';
+import { SourceError } from '../source-error.js';
+import { gitEnvironment, GitRefusal, runLocalGit } from './git-command.js';
+import type { GitNetwork } from './git-network.js';
+import { DamagedClone, type GitObject, ObjectReader } from './object-reader.js';
+
+export interface CloneContext {
+  folder: CacheFolder;
+  network: GitNetwork;
+  limitBytes: number;
+  signal: AbortSignal;
+}
+
+const SIZE_CHECK_MS = 250;
+/** Each fetch adds a pack and a ref, and slows the next. A new shallow clone costs less than collecting garbage. */
+const FETCHES_PER_CLONE = 100;
+const FETCH_CONFIG = {
+  'fetch.unpackLimit': '1',
+  'fetch.recurseSubmodules': 'false',
+  'maintenance.auto': 'false',
+  'gc.auto': '0',
+  'core.fsync': 'none',
+};
+
+/** A bare repository in the cache, holding the commits of one remote that were asked for. */
+export class Clone {
+  bytes = 0;
+  /** It takes no more fetches, and a new clone should take its place. */
+  wornOut = false;
+  private fetches = 0;
+  private opened?: Promise<{ gitDir: string; objects: ObjectReader }>;
+  /** Only a fetch that ended proves that all of a commit's files are here. */
+  private readonly commits = new Map<string, Promise<GitObject>>();
+  private readonly inTurn = pLimit(1);
+
+  constructor(private readonly context: CloneContext) {}
+
+  has(revision: string): boolean {
+    return this.commits.has(revision);
+  }
+
+  /** The commit with a full or abbreviated SHA. All who ask for it share one fetch. */
+  commit(remote: Remote, revision: string): Promise<GitObject> {
+    let commit = this.commits.get(revision);
+    if (!commit) {
+      commit = this.inTurn(() => this.fetchCommit(remote, revision));
+      this.commits.set(revision, commit);
+      commit.catch(() => this.commits.delete(revision));
+    }
+    return commit;
+  }
+
+  async read(id: string, budget: Budget): Promise<Buffer> {
+    const object = await (await this.open()).objects.read(id, budget);
+    if (!object) throw new DamagedClone();
+    return object.content;
+  }
+
+  async remove(): Promise<void> {
+    const opened = await this.opened?.catch(() => undefined);
+    opened?.objects.close();
+    if (opened) await this.context.folder.remove(opened.gitDir);
+  }
+
+  private open(): Promise<{ gitDir: string; objects: ObjectReader }> {
+    const { folder, signal } = this.context;
+    return (this.opened ??= folder.create('git').then(async (gitDir) => {
+      try {
+        await runLocalGit(['init', '--quiet', '--bare', '--template=', gitDir], signal);
+      } catch (error) {
+        await folder.remove(gitDir);
+        throw error;
+      }
+      return { gitDir, objects: new ObjectReader(gitDir, gitEnvironment()) };
+    })).catch((error: unknown) => {
+      this.wornOut = true;
+      throw error;
+    });
+  }
+
+  private async fetchCommit(remote: Remote, revision: string): Promise<GitObject> {
+    const { gitDir, objects } = await this.open();
+    if (!existsSync(join(gitDir, 'HEAD'))) throw new DamagedClone();
+    // Abbreviations, and servers that give out only whole refs, need the history.
+    if (revision.length < 40 || !(await this.fetchAlone(remote, revision))) {
+      const deepen = existsSync(join(gitDir, 'shallow')) ? ['--unshallow'] : [];
+      await this.fetch(remote, ['--prune', ...deepen], ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*']);
+    }
+    const commit = await objects.read(`${revision}^{commit}`, new Budget(LIMITS.settingsFileBytes, 'the commit'));
+    if (!commit) throw new SourceError(`unable to resolve '${revision}' to a commit SHA in ${remote.url}`);
+    return commit;
+  }
+
+  private async fetchAlone(remote: Remote, sha: string): Promise<boolean> {
+    try {
+      // The ref tells the server next time what we have, so that it sends only what changed.
+      await this.fetch(remote, ['--depth=1'], [`+${sha}:refs/fetched/${sha}`]);
+      return true;
+    } catch (error) {
+      if (error instanceof GitRefusal) return false;
+      throw error;
+    }
+  }
+
+  private async fetch(remote: Remote, flags: string[], refspecs: string[]): Promise<void> {
+    const { network, limitBytes, signal } = this.context;
+    const { gitDir } = await this.open();
+    const fetching = new AbortController();
+    const earlierBytes = this.bytes;
+    const measure = async (): Promise<void> => {
+      this.bytes = await folderBytes(join(gitDir, 'objects'));
+      if (this.bytes - earlierBytes <= limitBytes) return;
+      fetching.abort(new SourceError(`${remote.url}: larger than the cache limit of ${formatBytes(limitBytes)}`));
+    };
+    const onClose = (): void => fetching.abort(signal.reason);
+    const timer = setInterval(() => void measure(), SIZE_CHECK_MS);
+    signal.addEventListener('abort', onClose);
+    try {
+      signal.throwIfAborted();
+      await network.run(remote, {
+        title: `fetching ${remote.url}`,
+        args: (url) => ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', ...flags, '--', url, ...refspecs],
+        config: FETCH_CONFIG,
+        gitDir,
+        timeoutMs: LIMITS.fetchTimeoutMs,
+        signal: fetching.signal,
+      });
+      await measure();
+      fetching.signal.throwIfAborted();
+    } catch (error) {
+      // Git says nothing when we kill it, and may leave its lock files behind.
+      if (!(error instanceof SourceError && error.output)) this.wornOut = true;
+      throw error;
+    } finally {
+      clearInterval(timer);
+      signal.removeEventListener('abort', onClose);
+      if (++this.fetches >= FETCHES_PER_CLONE || this.bytes > limitBytes) this.wornOut = true;
+    }
+  }
+}
