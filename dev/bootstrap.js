@@ -79,7 +79,7 @@ const jobs = {
     install();
     runTypeScript('dev/install-tools.ts');
     prepare();
-    run('npm', ['run', '--silent', 'jest', '--', ...args], 'inherit');
+    run('npm', ['run', 'jest', '--', ...args], 'inherit');
   },
 };
 

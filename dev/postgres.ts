@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { chownSync, cpSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import pg from 'pg';
 import { toolsDir } from './paths.js';
 import { Daemon, freePort, runOrThrow, temporaryFolder } from './processes.js';
-import { toolPath } from './tools.js';
+import { installInto, toolPath } from './tools.js';
 
 export interface Postgres {
   /** The superuser's URL, for the `postgres` database. */
@@ -37,11 +37,11 @@ function everyoneCanEnter(folder: string): boolean {
   return (statSync(folder).mode & 0o001) !== 0 && (folder === dirname(folder) || everyoneCanEnter(dirname(folder)));
 }
 
-/** The other account cannot run programs from a checkout in root's home, so it gets a copy. */
+/** The other account cannot run programs from a checkout in root's home, and they cannot be moved once installed. */
 function programFolder(scratch: string): string {
   const programs = dirname(realpathSync(toolPath('postgres')));
   if (!account || !programs.startsWith(toolsDir) || everyoneCanEnter(programs)) return programs;
-  cpSync(dirname(programs), join(scratch, 'installation'), { recursive: true, verbatimSymlinks: true });
+  installInto(join(scratch, 'installation'), 'postgres');
   return join(scratch, 'installation/bin');
 }
 

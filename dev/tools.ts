@@ -83,27 +83,30 @@ function findTool(name: ToolName): string | undefined {
   return findProgram(name, server ? [dirname(realpathSync(server)), ...folders] : folders);
 }
 
-function install(installer: string, pin: string): void {
-  const prefix = prefixOf(pin);
-  console.error(`Installing ${pin} from conda-forge into .tools/`);
+function installerFor(names: ToolName[]): string {
+  const installer = findProgram('micromamba') ?? findProgram('mamba') ?? findProgram('conda');
+  if (installer) return installer;
+  throw new MissingToolError(`Install micromamba, mamba or conda, or put these on PATH: ${names.join(', ')}`);
+}
+
+/** Installs the program's package, with all that it depends on, into a folder of its own. */
+export function installInto(prefix: string, name: ToolName, installer = installerFor([name])): void {
   rmSync(prefix, { recursive: true, force: true });
   const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-  const result = spawnSync(installer, [...args, pin], { encoding: 'utf8' });
-  if (result.status !== 0) {
-    throw new MissingToolError(`${installer} could not install ${pin}: ${result.error?.message ?? result.stderr}`);
-  }
-  writeFileSync(completionMarkOf(pin), '');
+  const { status, error, stderr } = spawnSync(installer, [...args, pinOf(name)], { encoding: 'utf8' });
+  if (status === 0) return;
+  throw new MissingToolError(`${installer} could not install ${pinOf(name)}: ${error?.message ?? stderr}`);
 }
 
 /** Installs those of the programs that are not there yet. */
 export function ensureTools(names: readonly ToolName[]): void {
   const missing = names.filter((name) => !findTool(name));
-  if (missing.length === 0) return;
-  const installer = findProgram('micromamba') ?? findProgram('mamba') ?? findProgram('conda');
-  if (!installer) {
-    throw new MissingToolError(`Install micromamba, mamba or conda, or put these on PATH: ${missing.join(', ')}`);
+  for (const [pin, name] of new Map(missing.map((name) => [pinOf(name), name]))) {
+    const installer = installerFor(missing);
+    console.error(`Installing ${pin} from conda-forge into .tools/`);
+    installInto(prefixOf(pin), name, installer);
+    writeFileSync(completionMarkOf(pin), '');
   }
-  for (const pin of new Set(missing.map(pinOf))) install(installer, pin);
 }
 
 /** The program's absolute path, after installing it if need be. */
