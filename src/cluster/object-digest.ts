@@ -18,10 +18,15 @@ const BOOKKEEPING = new Set([
 export function comparableForm(object: KubeObject): JsonObject {
   const { status, ...content } = object;
   const { managedFields, resourceVersion, generation, annotations = {}, ...metadata } = object.metadata;
-  const kept = Object.entries(annotations)
-    .filter(([key]) => !BOOKKEEPING.has(key))
-    .map(([key, value]): [string, Json] => [key, key === LAST_APPLIED ? (parseLastApplied(value) ?? value) : value]);
+  const kept = withoutBookkeeping(annotations).map(([key, value]): [string, Json] => [
+    key,
+    key === LAST_APPLIED ? (parseLastApplied(value) ?? value) : value,
+  ]);
   return { ...content, metadata: kept.length > 0 ? { ...metadata, annotations: Object.fromEntries(kept) } : metadata };
+}
+
+export function withoutBookkeeping(annotations: Record<string, string>): [string, string][] {
+  return Object.entries(annotations).filter(([key]) => !BOOKKEEPING.has(key));
 }
 
 export function parseLastApplied(text: string | undefined): JsonObject | undefined {

@@ -1,0 +1,40 @@
+import type { Failure } from '../../domain/events/values.js';
+import { isObject, type Json, valueAt } from '../../domain/json.js';
+import type { KubeObject } from '../../domain/resource.js';
+import { entriesOf, invalid, mustBeString } from './manifest.js';
+
+export const TOO_LARGE_NOTE = 'too large for the last-applied annotation, so applied server-side';
+
+const OPT_OUT = 'annotate the resource with argocd.argoproj.io/sync-options: ServerSideApply=false';
+const WAYS_OUT: [RegExp, string][] = [
+  [/duplicate entries for key/, `server-side apply cannot take this: remove the repeat, or ${OPT_OUT}`],
+  [
+    /field not declared in schema/,
+    `server-side apply cannot take this: remove the field, or ${OPT_OUT},Validate=false`,
+  ],
+  [/omits key field/, `server-side apply cannot take this: set that field, or ${OPT_OUT}`],
+];
+const NOT_A_STRING = /cannot unmarshal (number|bool|object|array) into Go struct field \S+ of type string/;
+
+/** Adds what the server leaves out: the key of a value of the wrong type, and the way around a limit of server-side apply. */
+export function explain(failure: Failure, manifest: KubeObject): Failure {
+  if (failure.reason !== 'Invalid' || failure.message.includes(TOO_LARGE_NOTE)) return failure;
+  const [, wayOut] = WAYS_OUT.find(([pattern]) => pattern.test(failure.message)) ?? [];
+  if (wayOut) return { ...failure, message: `${failure.message}; ${wayOut}` };
+  if (!failure.field || !NOT_A_STRING.test(failure.message)) return failure;
+  // Go's path has no indexes or map keys, and does have the names of embedded structs.
+  const fields = failure.field.split('.').filter((name) => !/^[A-Z]/.test(name));
+  const [found] = nonStringsAt(manifest, fields, '');
+  return found ? { ...invalid(found.path, mustBeString(found.value)), code: failure.code } : failure;
+}
+
+function nonStringsAt(value: Json | undefined, fields: string[], path: string): { path: string; value: Json }[] {
+  if (value === undefined || value === null || typeof value === 'string') return [];
+  if (Array.isArray(value)) return value.flatMap((item, index) => nonStringsAt(item, fields, `${path}[${index}]`));
+  const [field, ...rest] = fields;
+  if (field !== undefined) return nonStringsAt(valueAt(value, field), rest, path ? `${path}.${field}` : field);
+  if (!isObject(value) || path.endsWith(']')) return [{ path, value }];
+  return entriesOf(value)
+    .filter(([, item]) => typeof (item ?? '') !== 'string')
+    .map(([key, item]) => ({ path: `${path}[${key}]`, value: item }));
+}
