@@ -23,6 +23,8 @@ export const Observation = z.object({
   health: Health.nullable(),
   behind: z.literal(true).optional().describe('Its controller has not observed this generation yet'),
   deleting: z.literal(true).optional(),
+  wave: z.int().optional().describe('Its sync wave, unless that is 0'),
+  pruneLast: z.literal(true).optional(),
 });
 export type Observation = z.infer<typeof Observation>;
 
@@ -78,3 +80,39 @@ export const ClusterInfo = z.object({
   skipReconcile: z.literal(true).optional(),
 });
 export type ClusterInfo = z.infer<typeof ClusterInfo>;
+
+export const Precondition = z.object({ uid: z.string(), resourceVersion: z.string() });
+export type Precondition = z.infer<typeof Precondition>;
+
+export const SyncPhase = z.enum(['PreDelete', 'PreSync', 'Sync', 'PostSync', 'PostDelete', 'SyncFail']);
+export type SyncPhase = z.infer<typeof SyncPhase>;
+
+export const Trigger = z.enum(['manual', 'rollback', 'automated', 'self-heal', 'deletion']);
+export type Trigger = z.infer<typeof Trigger>;
+
+export const Control = z
+  .enum(['driven', 'observed', 'contested', 'released'])
+  .describe('Whether we sync it, only compare it, share it with another controller, or leave it alone');
+export type Control = z.infer<typeof Control>;
+
+export const ConditionType = z.enum([
+  'InvalidSpecError',
+  'ComparisonError',
+  'SyncError',
+  'DeletionError',
+  'UnknownError',
+  'SharedResourceWarning',
+  'RepeatedResourceWarning',
+  'ExcludedResourceWarning',
+  'OrphanedResourceWarning',
+  'ControllerConflictError',
+  'SecretValuesLostError',
+  'AdmissionWarning',
+  'NamespaceMetadataWarning',
+  'UnknownOptionWarning',
+  'UnstableRenderWarning',
+  'UnsupportedFieldWarning',
+]);
+export type ConditionType = z.infer<typeof ConditionType>;
+
+export const basedOn = z.int().describe('The last version of the stream that the decision had seen');

@@ -1,0 +1,88 @@
+import { syncWindowVerdict } from '../policy/sync-windows.js';
+import { windowSubjectOf } from '../setup.js';
+import type { ApplicationSpec, SyncRequest } from '../spec/application.js';
+import { later } from '../time.js';
+import type { Compared } from './outlook.js';
+import { differs, type Row } from './standing.js';
+import type { ApplicationState } from './state.js';
+
+export type AutoSync =
+  | { do: 'nothing' }
+  | { do: 'refuse'; message: string }
+  | { do: 'wait'; until: string }
+  | { do: 'start'; trigger: 'automated' | 'self-heal'; request: SyncRequest };
+
+const NOTHING: AutoSync = { do: 'nothing' };
+const DEFAULT_RETRY_LIMIT = 5;
+const HEAL_DELAYS_MS = [0, 2_000, 6_000, 18_000, 54_000, 162_000, 300_000];
+/** Drift that comes this long after the last heal is a new edit, not another controller fighting back. */
+const HEAL_MEMORY_MS = 600_000;
+
+export function automationOf(spec: ApplicationSpec): NonNullable<ApplicationSpec['syncPolicy']>['automated'] {
+  const automated = spec.syncPolicy?.automated;
+  return automated?.enabled === false ? undefined : automated;
+}
+
+export function decideAutoSync(state: ApplicationState, compared: Compared, now: string): AutoSync {
+  const { setup, rows, target, revisions, namespaceIsBehind } = compared;
+  const automated = automationOf(setup.spec);
+  if (!automated || state.secretsLost) return NOTHING;
+  const prune = automated.prune ?? false;
+  const fixable = rows.filter((row) => differs(row) && (row.entry || (prune && isPrunable(row))));
+  if (fixable.length === 0 && !namespaceIsBehind) return NOTHING;
+
+  const revision = `[${revisions.join(', ')}]`;
+  const tried = state.tried?.desired === target.desired ? state.tried : null;
+  if (tried?.failure?.rules === target.rules) {
+    return { do: 'refuse', message: `Failed last sync attempt to ${revision}: ${tried.failure.message}` };
+  }
+  const isHeal = tried !== null && !tried.failure;
+  if (isHeal && !automated.selfHeal) return NOTHING;
+  const wipesOut = prune && !rows.some(({ entry }) => entry) && rows.some(({ verdict }) => verdict?.leftover);
+  if (wipesOut && !automated.allowEmpty) {
+    return { do: 'refuse', message: `Skipping sync attempt to ${revision}: auto-sync will wipe out all resources` };
+  }
+  const window = syncWindowVerdict(setup.project, windowSubjectOf(setup), { manual: false, now });
+  if (!window.allowed) return { do: 'wait', until: window.recheckAt };
+
+  const request: SyncRequest = {
+    sync: {
+      ...(setup.spec.sources?.length ? { revisions } : { revision: revisions[0] }),
+      prune,
+      syncOptions: setup.spec.syncPolicy?.syncOptions,
+    },
+    initiatedBy: { automated: true },
+    retry: setup.spec.syncPolicy?.retry ?? { limit: DEFAULT_RETRY_LIMIT },
+  };
+  return isHeal ? heal(state, request, fixable, now) : { do: 'start', trigger: 'automated', request };
+}
+
+function isPrunable({ verdict, tracked }: Row): boolean {
+  return !verdict?.leftover?.spared && !tracked?.live?.deleting;
+}
+
+function heal({ heal: last }: ApplicationState, request: SyncRequest, rows: Row[], now: string): AutoSync {
+  const isAboutSame = last?.keys.length === 0 || rows.some(({ key }) => last?.keys.includes(key));
+  const repeated = last && isAboutSame && now < later(last.finishedAt, HEAL_MEMORY_MS) ? last : null;
+  const count = repeated?.count ?? 0;
+  const until = repeated && later(repeated.finishedAt, HEAL_DELAYS_MS[Math.min(count, HEAL_DELAYS_MS.length - 1)] ?? 0);
+  if (until && now < until) return { do: 'wait', until };
+  const sync = { ...request.sync, resources: rows.map(({ resource }) => resource), autoHealAttemptsCount: count + 1 };
+  return { do: 'start', trigger: 'self-heal', request: { ...request, sync } };
+}
+
+/** Why the running automated sync should give way, if it should. */
+export function reasonToSupersede({ operation, queue }: ApplicationState, compared: Compared | null): string | null {
+  const started = operation?.started;
+  if (!operation || !started?.target) return null;
+  if (queue.length > 0) return 'a requested sync';
+  if (!compared) return null;
+  const { setup, target, revisions } = compared;
+  if (target.desired !== started.target.desired) {
+    const isNewRevision = revisions.join() !== operation.revisions.join();
+    return isNewRevision ? `revision ${revisions.join(', ')}` : 'a change to the Application';
+  }
+  if (!operation.attempt.retry) return null;
+  if (!automationOf(setup.spec)) return 'automated sync being turned off';
+  return target.rules === started.target.rules ? null : 'a change to the Application, its project or the settings';
+}

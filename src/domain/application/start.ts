@@ -1,0 +1,116 @@
+import type { Decided } from '../decision.js';
+import type { Documents } from '../documents.js';
+import type { Render } from '../events/comparing.js';
+import type { DataOf } from '../events/index.js';
+import { sameJson, textAt } from '../json.js';
+import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
+import { requestOf } from '../operation/inputs.js';
+import { RULES_VERSION } from '../operation/state.js';
+import { type Subject, specOf } from '../setup.js';
+import { projectNameOf, sourcesOf, type SyncRequest } from '../spec/application.js';
+import type { Target } from '../target.js';
+import { clip } from '../text.js';
+import { type ApplicationState, inventoryOf, type QueuedRequest } from './state.js';
+import { timeoutOverrideMs } from './warnings.js';
+
+/** The worker's side of a decision: the time, a fresh identifier, and its flags. */
+export interface Environment {
+  now: string;
+  newId: string;
+  controlNamespace: string;
+  syncTimeoutMs: number;
+}
+
+export interface Occasion {
+  state: ApplicationState;
+  subject: Subject;
+  documents: Documents;
+  environment: Environment;
+}
+
+/** An event of the application's decider. Those about an operation say which, and on whose behalf. */
+export type Ruling = Decided & { operation?: string; actor?: string };
+
+export function startRequested(
+  { state, subject, documents, environment }: Occasion,
+  { id, actor, uid, request }: QueuedRequest,
+  pinned: { render: Render | null; target?: Target } = { render: null },
+): Ruling {
+  const document = documents.read(subject.application);
+  const reading = requestOf(documents.read(request.request));
+  const sync = 'request' in reading ? reading.request.sync : {};
+  const data: Omit<DataOf<'OperationStarted'>, 'basedOn'> = {
+    ...request,
+    ...pinned,
+    rules: RULES_VERSION,
+    uid: uid ?? '',
+    controlNamespace: subject.controlNamespace,
+    project: clip(projectNameOf({ project: textAt(document.spec, 'project') }), 253),
+    application: subject.application,
+    context: subject.context,
+    inventory: documents.write(inventoryOf(state)),
+    timeoutMs: timeoutOverrideMs(document) ?? environment.syncTimeoutMs,
+    dryRun: sync.dryRun ?? false,
+    selective: Boolean(sync.resources?.length),
+    overrides: overridesOf({ state, subject, documents }, sync, request),
+    deletionApprovedAt: state.observed?.deletionApprovedAt,
+    healCount: request.trigger === 'self-heal' ? sync.autoHealAttemptsCount : undefined,
+    refusal: refusalOf(state, uid),
+  };
+  return { type: 'OperationStarted', data, operation: id, actor };
+}
+
+/** An operation that nobody has to ask for: an automated sync, or what an Application's deletion calls for. */
+export function startOwn(
+  occasion: Occasion,
+  origin: { trigger: QueuedRequest['request']['trigger']; actor: string; request: SyncRequest },
+  pinned: { render: Render | null; target?: Target },
+): Ruling[] {
+  const { state, documents, environment } = occasion;
+  const { trigger, actor } = origin;
+  const request = { trigger, request: documents.write({ operation: origin.request as never }) };
+  const queued = { id: environment.newId, actor, uid: state.observed?.uid ?? null, request };
+  return [
+    { type: 'SyncRequested', data: request, operation: queued.id, actor },
+    startRequested(occasion, queued, pinned),
+  ];
+}
+
+export function currentRender({ render }: ApplicationState): Render | null {
+  if (!render) return null;
+  const { basis, ...rest } = render;
+  return rest;
+}
+
+function refusalOf({ present, observed }: ApplicationState, uid: string | null): string | undefined {
+  if (!present || observed?.uid !== uid) return `Operation refused: ${REMOVED}`;
+  return observed.control === 'driven' ? undefined : `Operation refused: ${NOT_DRIVEN[observed.control]}`;
+}
+
+function overridesOf(
+  { state, subject, documents }: Omit<Occasion, 'environment'>,
+  sync: SyncRequest['sync'],
+  request: QueuedRequest['request'],
+): DataOf<'OperationStarted'>['overrides'] {
+  const reading = specOf(documents.read(subject.application));
+  const sources = 'spec' in reading ? sourcesOf(reading.spec) : [];
+  const isOtherRevision = requestedRevisions(sync).some(
+    (revision, index) =>
+      revision !== '' &&
+      revision !== (sources[index]?.targetRevision || 'HEAD') &&
+      revision !== state.resolution?.revisions[index],
+  );
+  const isOtherSource = request.sources
+    ? request.sources !== subject.application
+    : sourcesOf(sync).length > 0 && !sameJson(sourcesOf(sync), sources);
+  return [
+    ...(isOtherRevision ? (['revision'] as const) : []),
+    ...(isOtherSource ? (['source'] as const) : []),
+    ...(sync.manifests?.length ? (['manifests'] as const) : []),
+  ];
+}
+
+/** One for each source, or fewer; '' stands for that source's own target. */
+export function requestedRevisions({ revision, revisions }: SyncRequest['sync']): string[] {
+  return revisions?.length ? revisions : [revision ?? ''];
+}

@@ -1,0 +1,173 @@
+import type { Digest } from '../documents.js';
+import type { Render } from '../events/comparing.js';
+import type { DataOf } from '../events/index.js';
+import type { Request } from '../events/syncing.js';
+import type { ConditionType, Observation } from '../events/values.js';
+import type { Context } from '../events/watching.js';
+import type { OperationState } from '../operation/state.js';
+import type { ComparedResource, InventoryEntry, ResourceResult, SourceHolder, ToolOutput } from '../records.js';
+import type { KubeObject } from '../resource.js';
+import type { NamespaceMetadata } from '../spec/application.js';
+import type { ApplicationId } from '../streams.js';
+
+/** Raise this with any change to the state's shape or meaning. Snapshots in another format are passed over. */
+export const SNAPSHOT_FORMAT = 1;
+
+/** A comparison's result, which holds for as long as the manifest, the basis and the live object are the same. */
+export interface Verdict extends Pick<ComparedResource, 'manifest' | 'status' | 'sharedWith' | 'failure' | 'leftover'> {
+  basis: string;
+  liveDigest: string | null;
+}
+
+export interface TrackedResource extends InventoryEntry {
+  /** It is in the inventory, and so may be pruned. */
+  owned: boolean;
+  /** A worker that was given up for dead may still create it, so it never leaves the inventory for being absent. */
+  doubtful?: true;
+  /** A write of ours is on its way, and what the watcher sees may be its echo. */
+  writing?: true;
+  /** Null if it is absent, and left out if it has not been read. */
+  live?: Observation | null;
+  /** The version of the stream at which `live` was recorded. */
+  liveAt: number;
+  changedBy?: string | null;
+  verdict?: Verdict;
+  /** The last manifest and live object that were known to match. */
+  matched?: { manifest: Digest<KubeObject>; liveDigest: string; basis: string };
+}
+
+export type Resources = Record<string, TrackedResource>;
+
+export interface Explained {
+  message: string;
+  output?: Digest<ToolOutput>;
+}
+
+export interface QueuedRequest {
+  id: string;
+  actor: string;
+  uid: string | null;
+  request: Request;
+}
+
+export interface EndedOperation extends Explained {
+  id: string;
+  actor: string;
+  request: Request;
+  sources: Digest<SourceHolder>;
+  phase: 'Succeeded' | 'Failed' | 'Error';
+  startedAt: string;
+  finishedAt: string;
+  attempts: number;
+  revisions: string[];
+  results: Digest<ResourceResult[]>;
+}
+
+export interface HistoryEntry {
+  id: number;
+  operation: string;
+  revisions: string[];
+  sources: Digest<SourceHolder>;
+  startedAt: string;
+  finishedAt: string;
+  initiatedBy: { username?: string; automated?: true };
+}
+
+/** All that belongs to one uid. An Application made again under the same name starts from a new one of these. */
+export interface Incarnation {
+  context: Context | null;
+  /** The latest reason to resolve the revision again. `retry` and `hard` are the versions of the latest of their kind. */
+  refresh: { version: number; time: string; retry: number; hard: number };
+  resolution: { asOf: number; revisions: string[]; failure?: Explained } | null;
+  /** The last render that succeeded. */
+  render: (Render & { basis: string }) | null;
+  renderFailure: (Explained & { basis: string; asOf: number }) | null;
+  hardRenderedAsOf: number;
+  secretsLost: boolean;
+  unreachable: string | null;
+  /** By cluster, so that a change of destination never deletes in the wrong one. */
+  clusters: Record<string, Resources>;
+  imported: { syncedRevisions: string[] | null } | null;
+  /** The target that automated sync has reached, or has failed to. */
+  tried: { desired: string; failure?: { rules: string; message: string } } | null;
+  heal: { count: number; keys: string[]; finishedAt: string } | null;
+  namespace: { metadata: NamespaceMetadata | null; contested: string[] };
+  lastOperation: EndedOperation | null;
+  history: HistoryEntry[];
+  nextHistoryId: number;
+  lastClaim: string | null;
+  status: Omit<DataOf<'StatusChanged'>, 'basedOn'> | null;
+  healthSince: string | null;
+  reconciledAt: string | null;
+  conditions: Partial<Record<ConditionType, Explained & { since: string }>>;
+  orphans: DataOf<'OrphansObserved'> | null;
+  /** Its resources and delete hooks have been dealt with, so its finalizers may go. */
+  cleanedUp: boolean;
+}
+
+export interface ApplicationState extends Incarnation {
+  id: ApplicationId;
+  version: number;
+  /** The latest observation. It outlives the Application's removal, as `present` does not. */
+  observed: DataOf<'ApplicationObserved'> | null;
+  present: boolean;
+  queue: QueuedRequest[];
+  operation: OperationState | null;
+}
+
+export function newIncarnation(): Incarnation {
+  return {
+    context: null,
+    refresh: { version: 0, time: '1970-01-01T00:00:00.000Z', retry: 0, hard: 0 },
+    resolution: null,
+    render: null,
+    renderFailure: null,
+    hardRenderedAsOf: 0,
+    secretsLost: false,
+    unreachable: null,
+    clusters: {},
+    imported: null,
+    tried: null,
+    heal: null,
+    namespace: { metadata: null, contested: [] },
+    lastOperation: null,
+    history: [],
+    nextHistoryId: 0,
+    lastClaim: null,
+    status: null,
+    healthSince: null,
+    reconciledAt: null,
+    conditions: {},
+    orphans: null,
+    cleanedUp: false,
+  };
+}
+
+export function initialState(id: ApplicationId): ApplicationState {
+  return { id, version: 0, observed: null, present: false, queue: [], operation: null, ...newIncarnation() };
+}
+
+/** The resources at the current destination. */
+export function resourcesOf({ context, clusters }: ApplicationState): Resources {
+  return (context?.cluster && clusters[context.cluster.server]) ?? {};
+}
+
+export function inventoryOf(state: ApplicationState): InventoryEntry[] {
+  return Object.values(resourcesOf(state))
+    .filter(({ owned }) => owned)
+    .map(({ resource, version, hook, live, wave, pruneLast }) => ({
+      resource,
+      version,
+      hook,
+      ...(live ? { wave: live.wave, pruneLast: live.pruneLast } : { wave, pruneLast }),
+    }));
+}
+
+/** Whether we compare it with the cluster, be it to sync it or only to watch. */
+export function isFollowed({ present, observed }: ApplicationState): boolean {
+  return present && observed?.control !== 'released';
+}
+
+export function isDriven({ present, observed }: ApplicationState): boolean {
+  return present && observed?.control === 'driven';
+}

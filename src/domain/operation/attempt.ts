@@ -1,0 +1,156 @@
+import type { Documents } from '../documents.js';
+import type { AttemptFailure } from '../events/syncing.js';
+import type { SyncPhase } from '../events/values.js';
+import { resourceViolation } from '../policy/project.js';
+import { syncWindowVerdict } from '../policy/sync-windows.js';
+import { formatRef } from '../resource.js';
+import { windowSubjectOf } from '../setup.js';
+import { listSome } from '../text.js';
+import { deferrals, nextDryRuns } from './dry-runs.js';
+import { type Move, perform, record, waitWith } from './effects.js';
+import { succeed } from './ending.js';
+import type { OperationInputs } from './inputs.js';
+import { type Plan, planDeletion, planSync, type PlanSource, selects } from './plan.js';
+import { failureOf } from './results.js';
+import type { OperationState } from './state.js';
+import { collectEvidence, failedWaits, releaseFinishedHooks, tidyUp } from './tidy.js';
+import { awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
+
+export interface Turn {
+  operation: OperationState;
+  inputs: OperationInputs;
+  documents: Documents;
+  now: string;
+}
+
+export function failAttempt(
+  { attempt }: OperationState,
+  failure: Omit<AttemptFailure, 'failures'> & Partial<AttemptFailure>,
+  runsSyncFail = false,
+): Move {
+  return record({ type: 'AttemptFailed', data: { failures: [], ...failure, attempt: attempt.number, runsSyncFail } });
+}
+
+/** Takes an attempt that has neither failed nor been stopped one move further. */
+export function advance(turn: Turn): Move {
+  const { operation } = turn;
+  const { plan, renderFailure } = operation.attempt;
+  if (renderFailure) return failAttempt(operation, { phase: 'Error', ...renderFailure });
+  if (!operation.render) return awaitWindow(turn) ?? perform([{ type: 'RenderForOperation' }]);
+  if (!plan) return awaitWindow(turn) ?? createPlan(turn);
+  return runPlan(turn, plan);
+}
+
+function awaitWindow({ operation, inputs, documents, now }: Turn): Move | null {
+  const { trigger, dryRun } = operation.started;
+  if (trigger === 'deletion' || dryRun) return null;
+  const project = operation.latestProject ? documents.read(operation.latestProject) : inputs.setup.project;
+  const verdict = syncWindowVerdict(project, windowSubjectOf(inputs.setup), {
+    manual: trigger === 'manual' || trigger === 'rollback',
+    now,
+    startedAt: operation.attempt.plan || operation.attempt.number > 1 ? operation.startedAt : undefined,
+  });
+  return verdict.allowed
+    ? null
+    : waitWith(operation, 'Sync operation blocked by sync window', { wakeAt: verdict.recheckAt });
+}
+
+function createPlan({ operation, inputs, documents }: Turn): Move {
+  const { started, render, revisions, attempt } = operation;
+  if (!render) throw new Error('there is no render to plan from');
+  const source: PlanSource = {
+    inputs,
+    index: documents.read(render.manifests),
+    inventory: documents.read(started.inventory),
+    revisions,
+    startedAt: attempt.startedAt,
+  };
+  const deleteHooks: SyncPhase[] = operation.preDeleteDone ? ['PostDelete'] : ['PreDelete', 'PostDelete'];
+  const plan = started.trigger === 'deletion' ? planDeletion(source, deleteHooks) : planSync(source);
+
+  const unmatched = (inputs.sync.resources ?? []).filter(
+    (selector) => !plan.tasks.some(({ resource }) => selects(selector, resource)),
+  );
+  if (unmatched.length > 0 && started.trigger !== 'self-heal') {
+    const names = unmatched.map(({ group = '', namespace = '', ...rest }) => formatRef({ group, namespace, ...rest }));
+    return failAttempt(operation, {
+      phase: 'Error',
+      message: `the application has no resource ${listSome(names, ', ')}`,
+    });
+  }
+  const forbidden = plan.tasks.flatMap(({ type, resource }) => {
+    const message = type === 'Prune' ? null : resourceViolation(inputs.setup.project, inputs.setup.cluster, resource);
+    return message ? { resource, reason: 'NotPermitted' as const, message, permanent: true } : [];
+  });
+  if (forbidden.length > 0) {
+    return failAttempt(operation, {
+      phase: 'Failed',
+      ...failureOf('one or more synchronization tasks are not valid', forbidden),
+    });
+  }
+  const data = { attempt: attempt.number, plan: documents.write(plan), tasks: plan.tasks.length, revisions };
+  return record({ type: 'PlanCreated', data });
+}
+
+function runPlan(turn: Turn, plan: Plan): Move {
+  const { operation } = turn;
+  const { tasks, step, number } = operation.attempt;
+  const hasFailure = tasks.some(({ failure }) => failure);
+
+  // After a failed dry-run the others are still made, so that one attempt reports every invalid resource.
+  const move = nextDryRuns(operation, tasks) ?? (tasks.some(({ blocking }) => blocking) ? null : writeWave(turn));
+  if (move) return move;
+  if (hasFailure) return settleHooks(turn) ?? failOnTasks(operation, plan);
+  if (operation.started.dryRun) return succeed(turn);
+
+  const next = plan.steps[step + 1];
+  const isLast = !next || next.phase === 'SyncFail';
+  const isAwaited =
+    !isLast || operation.started.trigger === 'deletion' || currentWave(operation).some(({ type }) => type === 'Hook');
+  const wait = releaseFinishedHooks(operation) ?? (isAwaited ? awaitWave(operation, turn.inputs, turn.now) : null);
+  if (wait) return wait;
+  if (isLast) return tidyUp(operation, 'HookSucceeded') ?? succeed(turn);
+  return awaitWindow(turn) ?? record({ type: 'WaveStarted', data: { attempt: number, ...next } });
+}
+
+function writeWave({ operation, inputs, now }: Turn): Move | null {
+  const deferred = deferrals(operation, operation.attempt.tasks);
+  const move = operation.started.dryRun ? null : nextWrites(operation, inputs, now);
+  if (deferred.length === 0) return move;
+  return { ...(move ?? record()), events: [...deferred, ...(move?.events ?? [])] };
+}
+
+/** A failure never cuts short a hook that is running, and nothing is tidied up before its evidence is saved. */
+function settleHooks({ operation, inputs, now }: Turn): Move | null {
+  const evidence = collectEvidence(failedWaits(operation));
+  if (evidence) return evidence;
+  const running = runningHooks(operation);
+  const verdicts = verdictsOn(operation, running);
+  if (verdicts.length > 0) return record(...verdicts);
+  return running.length > 0 ? awaitWave(operation, inputs, now) : null;
+}
+
+function failOnTasks(operation: OperationState, plan: Plan): Move {
+  const { tasks } = operation.attempt;
+  const failed = tasks.filter(({ failure }) => failure);
+  const inDryRun = failed.every(({ blocking, type }) => blocking && type !== 'Prune');
+  const summary =
+    failedWaits(operation).length > 0
+      ? 'one or more synchronization tasks completed unsuccessfully, reason'
+      : `one or more objects failed to apply${inDryRun ? ' (dry run)' : ''}, reason`;
+  const failures = failed.flatMap(({ resource, failure }) => (failure ? { resource, ...failure } : []));
+  // As in Argo CD, SyncFail hooks answer a sync that went wrong, not one that was refused before it began.
+  const hasBegun =
+    !inDryRun ||
+    tasks.some(
+      ({ type, action }) => type !== 'Namespace' && !['pending', 'failed', 'skipped', 'unchanged'].includes(action),
+    );
+  const runsSyncFail = hasBegun && !operation.started.dryRun && plan.steps.at(-1)?.phase === 'SyncFail';
+  return failAttempt(operation, { phase: 'Failed', ...failureOf(summary, failures) }, runsSyncFail);
+}
+
+/** Runs the SyncFail hooks of a failed attempt to their end, whatever that is. Null once they have got there. */
+export function runSyncFailHooks(turn: Turn): Move | null {
+  const { operation, inputs, now } = turn;
+  return nextDryRuns(operation, currentWave(operation)) ?? nextWrites(operation, inputs, now) ?? settleHooks(turn);
+}

@@ -1,0 +1,40 @@
+import type { Decided } from '../decision.js';
+import { formatRef } from '../resource.js';
+import { type Move, type OperationEffect, perform } from './effects.js';
+import { about, type OperationState, type TaskState } from './state.js';
+
+export function dryRunOf(task: TaskState): OperationEffect {
+  return { type: 'DryRun', task: task.index, final: task.stage === 'postponed', settling: task.deferred };
+}
+
+/** The tasks that this one's dry-run still has to wait for. One that will change nothing holds nobody up. */
+export function unmetNeeds(operation: OperationState, task: TaskState): TaskState[] {
+  const { tasks, failure } = operation.attempt;
+  return (task.needs ?? [])
+    .flatMap((index) => tasks[index] ?? [])
+    .filter(({ stage, changes, next, step }) => {
+      // Once the attempt has failed, nothing but its SyncFail hooks is going to be written.
+      if (failure && step !== task.step) return false;
+      return stage === 'ready' ? changes && next !== null : !['written', 'finished', 'skipped'].includes(stage);
+    });
+}
+
+/** Makes every dry-run that can be made now, in whichever wave, and puts on record those that cannot. Null when none is left. */
+export function nextDryRuns(operation: OperationState, tasks: TaskState[]): Move | null {
+  const effects: OperationEffect[] = [];
+  for (const task of tasks) {
+    if (task.stage === 'unchecked' && unmetNeeds(operation, task).length === 0) effects.push(dryRunOf(task));
+  }
+  return effects.length > 0 ? perform(effects) : null;
+}
+
+/** For the tasks that are still unchecked when `nextDryRuns` has nothing more to do. */
+export function deferrals(operation: OperationState, tasks: TaskState[]): Decided[] {
+  return tasks
+    .filter(({ stage, deferred }) => stage === 'unchecked' && !deferred)
+    .map((task) => {
+      const needed = unmetNeeds(operation, task).map(({ resource }) => formatRef(resource));
+      const message = `this sync first has to write ${needed.join(' and ')}`;
+      return { type: 'DryRunDeferred', data: { ...about(operation, task), until: 'Dependency', message } };
+    });
+}

@@ -1,0 +1,78 @@
+import { type Decided, type Decision, decision } from '../decision.js';
+import type { NextWrite } from '../events/syncing.js';
+import { later } from '../time.js';
+import { about, type OperationState, type TaskState } from './state.js';
+
+export type OperationEffect =
+  | { type: 'RenderForOperation' }
+  /** `final`: it can be deferred no further. `settling`: what it needs was only just written, and may take a moment to be served. */
+  | { type: 'DryRun'; task: number; final: boolean; settling: boolean }
+  /** Sends the one request that the task's open intent allows. */
+  | { type: 'Write'; task: number }
+  /** Closes an open intent by reading the object. With `orGiveUp`, it is closed even if the cluster does not answer. */
+  | { type: 'Recover'; task: number; orGiveUp: boolean }
+  | { type: 'Read'; task: number; onlyNews: boolean }
+  | { type: 'CollectEvidence'; task: number };
+
+export type Move = Decision<OperationEffect, Decided>;
+
+/** The most requests that one decision sets off. It bounds what a crash leaves open, and how long a terminate waits. */
+export const BATCH_SIZE = 64;
+
+/** The watcher ends a wait. Reading for ourselves now and then only covers for a watcher that cannot. */
+const WAIT_RECHECK_MS = 10_000;
+const MOST_RECHECKED = 16;
+
+export function record(...events: Decided[]): Move {
+  return decision({ events });
+}
+
+export function perform(effects: OperationEffect[]): Move {
+  return decision({ effects: effects.slice(0, BATCH_SIZE) });
+}
+
+/** Announces a batch of writes, and has them sent once that is on record. */
+export function announce(operation: OperationState, writes: { task: TaskState; write: NextWrite }[]): Move {
+  const batch = writes.slice(0, BATCH_SIZE);
+  return decision({
+    events: batch.map(({ task, write }, offset) => intent(operation, task, write, operation.intents + offset + 1)),
+    effects: batch.map(({ task }) => ({ type: 'Write', task: task.index })),
+  });
+}
+
+function intent(
+  operation: OperationState,
+  task: TaskState,
+  { method, purpose, note }: NextWrite,
+  number: number,
+): Decided {
+  const { plan } = operation.attempt;
+  const common = {
+    ...about(operation, task),
+    auditId: `${operation.id}.${number}`,
+    precondition: task.read ? { uid: task.read.uid, resourceVersion: task.read.resourceVersion } : null,
+    purpose,
+  };
+  if (method === 'Delete') {
+    const propagation = (purpose === undefined && plan?.propagation) || 'Foreground';
+    return { type: 'PruneStarted', data: { ...common, propagation } };
+  }
+  const hook = task.type === 'Hook' ? plan?.steps[task.step]?.phase : undefined;
+  const type = task.type === 'Namespace' && purpose === undefined ? 'NamespaceApplyStarted' : 'ApplyStarted';
+  return { type, data: { ...common, method, note, hook, manifest: purpose ? undefined : task.manifest } };
+}
+
+/** Says what the operation waits for, if that is not on record yet, and then gives up the worker. */
+export function waitWith(operation: OperationState, message: string, parts: Partial<Move> = {}): Move {
+  const { number: attempt, waiting } = operation.attempt;
+  return waiting === message ? decision(parts) : record({ type: 'OperationWaiting', data: { attempt, message } });
+}
+
+export function waitFor(operation: OperationState, now: string, what: string, tasks: TaskState[]): Move {
+  const [first, ...others] = tasks.map(({ resource: { group, kind, name } }) => `${group}/${kind}/${name}`);
+  const more = others.length > 0 ? ` and ${others.length} more` : '';
+  return waitWith(operation, `waiting for ${what} ${first}${more}`, {
+    rechecks: tasks.slice(0, MOST_RECHECKED).map(({ index }) => ({ type: 'Read', task: index, onlyNews: true })),
+    wakeAt: later(now, WAIT_RECHECK_MS),
+  });
+}

@@ -1,0 +1,137 @@
+import type { DocumentReader } from '../documents.js';
+import type { DataOf, Event } from '../events/index.js';
+import type { Control } from '../events/values.js';
+import { afterChange } from '../observations.js';
+import { resourceKey } from '../resource.js';
+import { evolveTask, isTaskEvent, seeLive } from './evolve-task.js';
+import { type Attempt, newAttempt, newTaskState, type OperationState } from './state.js';
+
+export const REMOVED = 'the Application was deleted';
+
+export const NOT_DRIVEN: Record<Exclude<Control, 'driven'>, string> = {
+  observed: 'synclog only observes this Application',
+  contested: 'another controller writes the status of this Application',
+  released: 'synclog no longer drives this Application',
+};
+
+/**
+ * Folds in the next event of the stream, whether it is this operation's own or a fact from outside.
+ * The state is updated in place, so that a wave of thousands of tasks folds in linear time.
+ */
+export function evolveOperation(operation: OperationState, event: Event, documents: DocumentReader): OperationState {
+  operation.version = event.version;
+  if (event.operation === operation.id) evolveOwn(operation, event, documents);
+  else evolveFact(operation, event);
+  return operation;
+}
+
+function evolveFact(operation: OperationState, event: Event): void {
+  switch (event.type) {
+    case 'ApplicationObserved': {
+      const { uid, control, deletionApprovedAt } = event.data;
+      operation.deletionApprovedAt = deletionApprovedAt ?? null;
+      if (uid !== operation.started.uid) release(operation, REMOVED, control !== 'observed');
+      else if (control !== 'driven') release(operation, NOT_DRIVEN[control], control !== 'observed');
+      break;
+    }
+    case 'ApplicationRemoved':
+      release(operation, REMOVED, operation.stop?.mayWrite ?? true);
+      break;
+    case 'ContextObserved':
+      operation.latestProject = event.data.project;
+      break;
+    case 'ResourceChanged':
+      if (event.data.cluster === operation.context.cluster?.server) seeChange(operation.attempt, event.data);
+      break;
+  }
+}
+
+function release(operation: OperationState, reason: string, mayWrite: boolean): void {
+  operation.stop = { cause: 'Released', message: `Operation stopped: ${reason}`, mayWrite };
+}
+
+function seeChange(attempt: Attempt, change: DataOf<'ResourceChanged'>): void {
+  for (const task of attempt.tasksByKey.get(resourceKey(change.resource)) ?? []) {
+    seeLive(task, afterChange(task.live, change));
+    // Whoever is asked to confirm a delete may answer by editing the object instead.
+    if (task.stage === 'ready' && task.next?.needsConfirmation && task.live?.digest !== task.read?.digest) {
+      task.stage = 'unchecked';
+    }
+  }
+}
+
+function evolveOwn(operation: OperationState, event: Event, documents: DocumentReader): void {
+  const { attempt } = operation;
+  if (isTaskEvent(event)) {
+    const task = attempt.tasks[event.data.task];
+    if (!task) throw new Error(`the event at position ${event.position} names a task that is not in the plan`);
+    evolveTask(task, event);
+    if (task.intent === event) {
+      operation.intents += 1;
+      attempt.waiting = null;
+    }
+    if (!('basedOn' in event.data)) operation.unreachable = null;
+    return;
+  }
+  switch (event.type) {
+    case 'ManifestsRendered': {
+      const { asOf, basis, hard, ...render } = event.data;
+      Object.assign(operation, { render, revisions: render.revisions, unreachable: null });
+      break;
+    }
+    case 'RenderFailed':
+      attempt.renderFailure = { message: event.data.message, output: event.data.output };
+      Object.assign(operation, { revisions: event.data.revisions, unreachable: null });
+      break;
+    case 'PlanCreated':
+      attempt.plan = documents.read(event.data.plan);
+      attempt.tasks = attempt.plan.tasks.map(newTaskState);
+      for (const task of attempt.tasks) {
+        const key = resourceKey(task.resource);
+        attempt.tasksByKey.set(key, [...(attempt.tasksByKey.get(key) ?? []), task]);
+      }
+      attempt.waiting = null;
+      break;
+    case 'WaveStarted':
+      if (attempt.plan?.steps[attempt.step]?.phase === 'PreDelete') operation.preDeleteDone = true;
+      enterStep(attempt, attempt.step + 1);
+      break;
+    case 'OperationWaiting':
+      Object.assign(attempt, { waiting: event.data.message, hasWaited: true });
+      break;
+    case 'ClusterUnreachable':
+      operation.unreachable = event.data.message;
+      break;
+    case 'AttemptFailed':
+      Object.assign(attempt, { failure: event.data, waiting: null });
+      if (event.data.runsSyncFail && attempt.plan) enterStep(attempt, attempt.plan.steps.length - 1);
+      break;
+    case 'RetryScheduled':
+      attempt.retry = { at: event.data.at, scheduledAt: event.time, message: event.data.message };
+      break;
+    case 'AttemptStarted':
+      operation.attempt = newAttempt(event.data.attempt, event.time);
+      operation.context = { ...operation.context, project: operation.latestProject };
+      if (event.data.rendersAgain) operation.render = null;
+      break;
+    case 'TerminateRequested':
+      operation.stop ??= { cause: 'Terminated', message: 'Operation terminated', mayWrite: true };
+      break;
+    case 'SyncSuperseded':
+      operation.superseded = event.data.message;
+      break;
+    case 'OperationSucceeded':
+    case 'OperationFailed':
+      operation.ended = true;
+      break;
+  }
+}
+
+function enterStep(attempt: Attempt, step: number): void {
+  Object.assign(attempt, { step, waiting: null });
+  if (!attempt.hasWaited) return;
+  // What was read before a wait of unknown length says little about the objects now.
+  for (const task of attempt.tasks) {
+    if (task.step === step && task.stage === 'ready') task.stage = 'unchecked';
+  }
+}

@@ -1,0 +1,133 @@
+import type { Decided } from '../decision.js';
+import type { Failure } from '../events/values.js';
+import { isNamespace } from '../resource.js';
+import { dryRunOf, unmetNeeds } from './dry-runs.js';
+import { announce, type Move, perform, record, waitFor } from './effects.js';
+import type { OperationInputs } from './inputs.js';
+import { kindRank } from './kind-order.js';
+import { about, type OperationState, type TaskState } from './state.js';
+
+export function currentWave({ attempt }: OperationState): TaskState[] {
+  return attempt.tasks.filter(({ step }) => step === attempt.step);
+}
+
+export function runningHooks({ attempt }: OperationState): TaskState[] {
+  return attempt.tasks.filter(({ type, stage }) => type === 'Hook' && stage === 'written');
+}
+
+/** The next writes of the current wave, or the wait that comes before them. Null when it has none left to make. */
+export function nextWrites(operation: OperationState, inputs: OperationInputs, now: string): Move | null {
+  const wave = currentWave(operation);
+  const vacating = wave.filter(({ stage }) => stage === 'vacating');
+  if (vacating.length > 0) return waitFor(operation, now, 'deletion of', vacating);
+
+  const writable = wave.filter(({ stage, next }) => stage === 'ready' && next !== null);
+  // What a deferred dry-run needs goes first, so that the dry-run can still stop all the rest.
+  const needed = new Set(
+    operation.attempt.tasks.flatMap((task) => (task.stage === 'unchecked' ? unmetNeeds(operation, task) : [])),
+  );
+  const providers = writable.filter((task) => needed.has(task));
+  if (providers.length > 0) return write(operation, firstKindOf(providers));
+  if (!operation.attempt.failure && [...needed].some(({ stage }) => stage === 'failed')) return null;
+
+  const prunes = writable.filter(({ type }) => type === 'Prune');
+  if (prunes.length > 0) return prune(operation, inputs, prunes, now);
+  if (writable.length > 0) return write(operation, firstKindOf(writable));
+
+  // These come last, since anything else in the wave may be what lets their dry-run pass.
+  const postponed = wave.filter(({ stage }) => stage === 'postponed');
+  return postponed.length > 0 ? perform(firstKindOf(postponed).map(dryRunOf)) : null;
+}
+
+function firstKindOf(tasks: TaskState[]): TaskState[] {
+  const [rank] = tasks.slice(0, 1).map(({ resource }) => kindRank(resource.kind));
+  return tasks.filter(({ resource }) => kindRank(resource.kind) === rank);
+}
+
+function write(operation: OperationState, tasks: TaskState[]): Move {
+  return announce(
+    operation,
+    tasks.flatMap((task) => (task.next ? { task, write: task.next } : [])),
+  );
+}
+
+function prune(operation: OperationState, { setup }: OperationInputs, prunes: TaskState[], now: string): Move {
+  const skips = lateSkips(operation, prunes);
+  if (skips.length > 0) return record(...skips);
+
+  // The annotation counts in seconds.
+  const since = Math.floor(Date.parse(setup.document.metadata.deletionTimestamp ?? operation.startedAt) / 1000) * 1000;
+  const isApproved = operation.deletionApprovedAt !== null && Date.parse(operation.deletionApprovedAt) >= since;
+  const unconfirmed = isApproved ? [] : prunes.filter(({ next }) => next?.needsConfirmation);
+  return unconfirmed.length > 0
+    ? waitFor(operation, now, 'pruning confirmation of', unconfirmed)
+    : write(operation, prunes);
+}
+
+/** Deletes that look right by themselves, and wrong beside the rest of the plan. */
+function lateSkips(operation: OperationState, prunes: TaskState[]): Decided[] {
+  const { tasks } = operation.attempt;
+  const renderedUids = new Set(tasks.flatMap(({ type, live }) => (type !== 'Prune' && live ? live.uid : [])));
+  const namespacesToKeep = new Set(
+    tasks.flatMap(({ action, resource }) => (action === 'skipped' ? resource.namespace : [])),
+  );
+  return prunes.flatMap((task): Decided[] => {
+    const skip = (why: string, untracked: boolean): Decided[] => [
+      { type: 'PruneSkipped', data: { ...about(operation, task), message: `ignored (${why})`, untracked } },
+    ];
+    if (task.read && renderedUids.has(task.read.uid)) return skip('it is rendered under another API group', true);
+    const holdsSpared = isNamespace(task.resource) && namespacesToKeep.has(task.resource.name);
+    return holdsSpared ? skip('the namespace holds a resource that is kept', false) : [];
+  });
+}
+
+/** The tasks of the current wave that the next one waits for, whether or not they are done. */
+function gated(operation: OperationState, { setup }: OperationInputs): TaskState[] {
+  const skipsUnchanged = setup.options.includes('ApplyOutOfSyncOnly=true');
+  return currentWave(operation).filter(
+    ({ type, stage }) => type !== 'Namespace' && (stage === 'written' || (stage === 'ready' && !skipsUnchanged)),
+  );
+}
+
+type Progress = 'done' | 'underway' | Failure;
+
+function progressOf({ type, live, placedUid }: TaskState): Progress {
+  if (type === 'Prune') return live?.deleting ? 'underway' : 'done';
+  const reason = type === 'Hook' ? 'HookFailed' : 'Degraded';
+  const failure = (message: string): Failure => ({ reason, message, permanent: false });
+  if (!live || (type === 'Hook' && live.uid !== placedUid))
+    return failure('it was deleted while the sync waited for it');
+  if (live.behind && !live.deleting) return 'underway';
+
+  const { status = 'Healthy', message } = live.health ?? {};
+  if (status === 'Healthy') return 'done';
+  if (status === 'Degraded' || (status === 'Unknown' && type === 'Hook'))
+    return failure(message || `its health is ${status}`);
+  return type === 'Hook' && live.deleting ? failure('it was deleted before it finished') : 'underway';
+}
+
+/** Puts on record which of these tasks have come to an end: hooks either way, and other resources when they fail. */
+export function verdictsOn(operation: OperationState, tasks: TaskState[]): Decided[] {
+  return tasks.flatMap((task): Decided[] => {
+    const progress = progressOf(task);
+    if (typeof progress === 'object') return [{ type: 'WaitFailed', data: { ...about(operation, task), ...progress } }];
+    return progress === 'done' && task.type === 'Hook' ? [{ type: 'HookSucceeded', data: about(operation, task) }] : [];
+  });
+}
+
+export function underway(operation: OperationState, inputs: OperationInputs): TaskState[] {
+  return gated(operation, inputs).filter((task) => progressOf(task) === 'underway');
+}
+
+/** Holds the sync until the wave's resources are healthy, its hooks complete and its pruned objects gone. Null once they are. */
+export function awaitWave(operation: OperationState, inputs: OperationInputs, now: string): Move | null {
+  const verdicts = verdictsOn(operation, gated(operation, inputs));
+  if (verdicts.length > 0) return record(...verdicts);
+  const pending = underway(operation, inputs);
+  const waits = { Hook: 'completion of hook', Prune: 'deletion of', Apply: 'healthy state of' };
+  for (const [type, what] of Object.entries(waits)) {
+    const tasks = pending.filter((task) => task.type === type);
+    if (tasks.length > 0) return waitFor(operation, now, what, tasks);
+  }
+  return null;
+}

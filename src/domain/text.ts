@@ -1,0 +1,12 @@
+const MESSAGE_LIMIT = 4000;
+
+/** Makes foreign text fit for an event: bounded, and well-formed even where the cut falls inside a character. */
+export function clip(text: string, limit = MESSAGE_LIMIT): string {
+  return (text.length > limit ? `${text.slice(0, limit - 1)}…` : text).toWellFormed();
+}
+
+/** The first few of many, and how many more there are. */
+export function listSome(items: string[], separator = '; ', most = 10): string {
+  const more = items.length > most ? ` (and ${items.length - most} more)` : '';
+  return clip(items.slice(0, most).join(separator)) + more;
+}
