@@ -36,7 +36,7 @@ export default typescript.config(
           patterns: [
             {
               regex:
-                '^(\\.\\./)+(log|transport|sources|cluster|secrets|watcher|worker|api|projections|audit|cli|runtime)/',
+                '^(\\.\\./)+(log|state|effects|transport|sources|cluster|secrets|watcher|worker|api|projections|audit|cli|runtime)/',
               message: 'Imports point inward: the domain depends on no other layer.',
             },
             {

@@ -1,0 +1,44 @@
+import type { Envelope } from '../domain/events/envelope.js';
+import { type Draft, type Origin, stamp } from '../domain/events/index.js';
+import type { Append } from '../log/event-log.js';
+import type { Store } from '../log/store.js';
+import { Vault } from '../secrets/vault.js';
+import type { DocumentCache, DocumentSet } from './documents.js';
+
+/** Appends to one stream, along with the blobs and sealed values that were written for those events. */
+export class Recorder {
+  readonly documents: DocumentSet;
+  readonly vault: Vault;
+
+  constructor(
+    private readonly store: Store,
+    cache: DocumentCache,
+    readonly stream: string,
+    private readonly fence?: Append['fence'],
+  ) {
+    this.documents = cache.open();
+    this.vault = new Vault(store, stream, this.documents);
+  }
+
+  /** An event's own `actor` and `operation` win over the common ones. The time is now, unless given. */
+  async append(
+    drafts: (Draft & Partial<Origin>)[],
+    common: Omit<Origin, 'time'> & { time?: string },
+  ): Promise<Envelope[]> {
+    const { time = new Date().toISOString() } = common;
+    const events = drafts.map((draft) =>
+      stamp(draft, { time, actor: draft.actor ?? common.actor, operation: draft.operation ?? common.operation }),
+    );
+    const blobs = this.documents.takeBlobs();
+    const { stream, fence } = this;
+    const recorded = await this.store.log.append({ stream, events, blobs, sealed: this.vault.takeSealed(), fence });
+    this.documents.share(blobs);
+    return recorded;
+  }
+
+  /** Drops what was written for events that turned out not to be news. */
+  discard(): void {
+    this.documents.takeBlobs();
+    this.vault.takeSealed();
+  }
+}
