@@ -29,7 +29,7 @@ export function managedPaths(managers: string[], live: KubeObject, other: KubeOb
     for (const [element, inner] of Object.entries(fields)) {
       const next = descend(here, element);
       if (!next || !isObject(inner)) continue;
-      const others = everyones.flatMap((set) => valueAt(set, element) ?? []);
+      const others = everyones.map((set) => valueAt(set, element)).filter(isObject);
       visit(withoutKeyFields(inner, element), others, next, there && descend(there, element));
     }
   };

@@ -126,7 +126,9 @@ class Search {
   private repeat(part: Part, starts: Positions, min: number, max: number): Positions {
     let ends = starts;
     // More rounds than characters must include an empty one, so further rounds change nothing.
-    for (let round = 0; round < Math.min(min, this.text.length + 1); round++) ends = this.advance(part, ends);
+    for (let round = 0, before = 0n; round < Math.min(min, this.text.length + 1) && ends !== before; round++) {
+      [before, ends] = [ends, this.advance(part, ends)];
+    }
     for (let round = 0, fresh = ends; round < max - min && fresh !== 0n; round++) {
       fresh = this.advance(part, fresh) & ~ends;
       ends |= fresh;

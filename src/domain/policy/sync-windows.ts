@@ -77,13 +77,18 @@ function startsAround({ schedule, timeZone }: SyncWindow, minuteMs: number): Sta
   const key = `${minuteMs} ${timeZone} ${schedule}`;
   let starts = startsByMinute.get(key);
   if (!starts) {
-    // Both directions leave out the time they start from, so start between two minutes.
-    const options = { currentDate: new Date(minuteMs + MINUTE_MS / 2), tz: timeZone || 'UTC' };
-    starts = {
-      latestMs: CronExpressionParser.parse(schedule, options).prev().getTime(),
-      nextMs: CronExpressionParser.parse(schedule, options).next().getTime(),
-    };
+    starts = findStarts(schedule, timeZone || 'UTC', minuteMs);
     startsByMinute.set(key, starts);
   }
   return starts;
+}
+
+function findStarts(schedule: string, tz: string, minuteMs: number): Starts {
+  // Both directions leave out the time that they start from, so start between two minutes.
+  const cursor = CronExpressionParser.parse(schedule, { currentDate: new Date(minuteMs + MINUTE_MS / 2), tz });
+  let latestMs = cursor.prev().getTime();
+  let nextMs = cursor.next().getTime();
+  // Only the forward walk finds a start in the hour that summer time skips.
+  while (nextMs <= minuteMs) [latestMs, nextMs] = [nextMs, cursor.next().getTime()];
+  return { latestMs, nextMs };
 }

@@ -1,0 +1,9 @@
+import { threadId } from 'node:worker_threads';
+import { serveCalls } from '../../../src/runtime/worker-thread.js';
+
+serveCalls((request: string) => {
+  if (request === 'throw') throw new Error('refused');
+  if (request === 'exit') process.exit(1);
+  while (request === 'spin');
+  return { request, threadId };
+});
