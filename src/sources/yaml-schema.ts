@@ -20,7 +20,8 @@ function digitsOf(text: string | null): string {
 }
 
 function readInteger(text: string | null): number | bigint | undefined {
-  const [, sign, digits] = INTEGER.exec(digitsOf(text)) ?? [];
+  const [, sign, digits] =
+    INTEGER.exec(digitsOf(text).replace(/^0b([-+])/, (_all, after: string) => `${after}0b`)) ?? [];
   if (digits === undefined) return undefined;
   const magnitude = BigInt(digits.replace(/^0(?=\d)/, '0o'));
   const value = sign === '-' ? -magnitude : magnitude;

@@ -12,7 +12,7 @@ export async function readSubmodules(content: Buffer, signal: AbortSignal): Prom
     listing
       .toString()
       .split('\0')
-      .map((entry) => entry.split('\n', 2) as [string, string?]),
+      .map((entry) => entry.split('\n', 2) as [string, string | undefined]),
   );
   const urls = new Map<string, string>();
   for (const [key, path] of settings) {

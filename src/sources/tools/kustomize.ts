@@ -24,12 +24,13 @@ export async function planKustomize(context: SourceContext): Promise<Plan> {
   const unknown = readsAnything || gathered.downloadsItself ? await unknownInputs(context) : null;
   const expand = (text: string): string => expandVariables(text, variables);
   const own = { kubeVersion: expand(overrides.kubeVersion ?? ''), apiVersions: overrides.apiVersions?.map(expand) };
+  let wholeRepository: Promise<unknown> | undefined;
   return {
     type: 'Kustomize',
     inputs: [command, options, own, known, unknown, runsPrograms && request.application],
     mayBeUnstable: gathered.usesHelm,
     run: async () => {
-      if (readsAnything) await files.include(REPOSITORY, root, '');
+      if (readsAnything) await (wholeRepository ??= files.include(REPOSITORY, root, ''));
       const args = ['build', '.', ...options];
       if (helmEnabled && gathered.usesHelm) {
         const { kubeVersion, apiVersions } = await capabilitiesFor(request, own);
