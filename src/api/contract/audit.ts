@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { applicationFilter, Digest, Moment, Name, OperationId, Reason, text } from './common.js';
+
+export const Whoami = z.object({
+  username: z.string(),
+  groups: z.array(z.string()),
+  controlNamespace: z.string().describe('Where an application named without a namespace is'),
+  can: z.object({
+    audit: z.boolean().describe('See the system stream, verify the log, and run doctor'),
+    redact: z.boolean(),
+  }),
+});
+export type Whoami = z.infer<typeof Whoami>;
+
+export const ExportQuery = z.strictObject({
+  ...applicationFilter,
+  operation: OperationId.optional(),
+  project: Name.optional(),
+  since: Moment.optional(),
+  until: Moment.optional(),
+});
+
+export const SignedCheckpoint = z.strictObject({
+  kind: z.literal('checkpoint'),
+  log: z.string(),
+  position: z.int().positive(),
+  runningHash: z.string().describe('Covers the hash of every event up to `position`, in order'),
+  time: z.string(),
+  publicKey: z.string(),
+  signature: z.string(),
+});
+export type SignedCheckpoint = z.infer<typeof SignedCheckpoint>;
+
+export const PublicKey = z.object({ keyId: z.string(), publicKey: z.string().describe('Ed25519, as PEM') });
+export type PublicKey = z.infer<typeof PublicKey>;
+
+export const VerifyBody = z.strictObject({
+  checkpoint: SignedCheckpoint.optional().describe('A saved one, which the log has to agree with'),
+  publicKey: text(10_000).optional().describe('The PEM that must have signed it'),
+});
+
+export const Verification = z.object({
+  ok: z.boolean(),
+  events: z.int(),
+  blobs: z.int(),
+  problems: z.array(z.object({ position: z.int().nullable(), message: z.string() })).describe('The first hundred'),
+  signer: z.object({ keyId: z.string(), verified: z.boolean() }).nullable().describe('Of the given checkpoint'),
+});
+export type Verification = z.infer<typeof Verification>;
+
+export const RedactBody = z.strictObject({ digest: Digest, reason: Reason.min(1) });
+
+export const Redaction = z.object({
+  digest: z.string(),
+  position: z.int().nullable().describe('Of the `BlobRedacted` event; null if the blob had been redacted before'),
+  streams: z.array(z.string()).describe('Those that name it'),
+});
+export type Redaction = z.infer<typeof Redaction>;
+
+export const WebhookReceipt = z.object({ refreshed: z.int().describe('How many applications the push concerns') });
