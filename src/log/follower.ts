@@ -12,6 +12,8 @@ export type EventHandler = (events: Envelope[]) => Promise<void> | void;
 export interface Follower {
   /** Of the last event handled. */
   readonly position: number;
+  /** The number of events that it knows of and has not handled. */
+  readonly lag: number;
   /** Resolves once everything committed before the call is handled, or the follower is stopped. */
   catchUp(): Promise<void>;
   /** Waits for the handler, if it is running. */
@@ -31,6 +33,10 @@ export class FeedFollower implements Follower {
     private readonly logger: Logger,
   ) {
     this.running = this.run().finally(feed.watch(() => this.wake?.()));
+  }
+
+  get lag(): number {
+    return Math.max(this.feed.knownHead - this.position, 0);
   }
 
   async catchUp(): Promise<void> {

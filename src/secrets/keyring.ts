@@ -38,6 +38,7 @@ export class Keyring {
   readonly publicKey: string;
   readonly #digestKey: KeyObject;
   readonly #saltKey: KeyObject;
+  readonly #messageKey: KeyObject;
   readonly #sealingKey: KeyObject;
   readonly #signingKey: KeyObject;
 
@@ -46,7 +47,8 @@ export class Keyring {
     try {
       const keys = KeysFile.parse(JSON.parse(text));
       this.#digestKey = createSecretKey(keys.digest);
-      this.#saltKey = createSecretKey(createHash('sha256').update('blob salts:').update(keys.digest).digest());
+      this.#saltKey = deriveKey(keys.digest, 'blob salts');
+      this.#messageKey = deriveKey(keys.digest, 'messages');
       this.#sealingKey = createSecretKey(keys.sealing);
       this.#signingKey = createPrivateKey({ key: keys.signing, format: 'der', type: 'pkcs8' });
       this.publicKey = createPublicKey(this.#signingKey).export({ type: 'spki', format: 'pem' }).toString();
@@ -64,6 +66,11 @@ export class Keyring {
   /** Under a key of its own: digests are on record for good, and must not give back the salt of a redacted blob. */
   salt(content: Uint8Array): Uint8Array {
     return createHmac('sha256', this.#saltKey).update(content).digest();
+  }
+
+  /** Proves to our other processes that we sent a message. Under a key of its own, as users can have text digested. */
+  authenticate(content: string): string {
+    return createHmac('sha256', this.#messageKey).update(content).digest('base64');
   }
 
   /** The result opens only under the same `context`, so it cannot be moved to another row. */
@@ -88,6 +95,10 @@ export class Keyring {
   sign(content: string | Uint8Array): string {
     return sign(null, Buffer.from(content), this.#signingKey).toString('base64');
   }
+}
+
+function deriveKey(key: Uint8Array, use: string): KeyObject {
+  return createSecretKey(createHash('sha256').update(`${use}:`).update(key).digest());
 }
 
 function keyId(key: Uint8Array): string {

@@ -1,0 +1,119 @@
+import type { Admin } from 'kafkajs';
+import type { KafkaOptions } from './kafka-options.js';
+import { kafkajs } from './kafkajs.js';
+import { EVENT_PARTITIONS } from './partitions.js';
+
+/** What one send may hold. A broker's limit is on a partition's batch, and all of a send may go to one partition. */
+export const MAX_SEND_BYTES = 900_000;
+const READABLE_COMPRESSION = ['producer', 'uncompressed', 'gzip'];
+
+/** Going on would lose or mix up records, and only an operator can put it right. */
+export class TopicMismatchError extends Error {}
+
+export interface TopicNames {
+  events: string;
+  blobs: string;
+  checkpoints: string;
+}
+
+export function topicNames({ topicPrefix }: KafkaOptions): TopicNames {
+  return { events: `${topicPrefix}.events`, blobs: `${topicPrefix}.blobs`, checkpoints: `${topicPrefix}.checkpoints` };
+}
+
+type Settings = Record<string, string>;
+
+interface TopicPlan {
+  topic: string;
+  partitions: number;
+  /** An existing topic must have these. */
+  required: Settings;
+  preferred?: Settings;
+}
+
+function plans(names: TopicNames): TopicPlan[] {
+  const keptForGood = { 'cleanup.policy': 'delete', 'retention.ms': '-1', 'retention.bytes': '-1' };
+  return [
+    { topic: names.events, partitions: EVENT_PARTITIONS, required: keptForGood },
+    { topic: names.checkpoints, partitions: 1, required: keptForGood },
+    {
+      topic: names.blobs,
+      partitions: 4,
+      required: { 'cleanup.policy': 'compact' },
+      preferred: { 'max.compaction.lag.ms': String(10 * 60_000) },
+    },
+  ];
+}
+
+/**
+ * Creates the topics that are missing, and checks all. It never changes one: kafkajs's way to do so resets every
+ * setting that it is not given. Tells how long a redacted blob may wait for compaction.
+ */
+export async function ensureTopics(admin: Admin, options: KafkaOptions): Promise<{ compactionLagMs: number }> {
+  const names = topicNames(options);
+  const existing = await admin.listTopics();
+  for (const plan of plans(names)) if (!existing.includes(plan.topic)) await create(admin, plan, options);
+
+  // A new topic takes a moment to show.
+  const { topics } = await retryBriefly(() => admin.fetchTopicMetadata({ topics: [names.events] }));
+  const partitions = topics[0]?.partitions.length;
+  if (partitions !== EVENT_PARTITIONS) {
+    throw new TopicMismatchError(`Topic ${names.events} must have ${EVENT_PARTITIONS} partitions, not ${partitions}.`);
+  }
+  const settings = await retryBriefly(() => readSettings(admin, Object.values(names) as string[]));
+  for (const plan of plans(names)) check(plan, settings.get(plan.topic) ?? {});
+  return { compactionLagMs: Number(settings.get(names.blobs)?.['max.compaction.lag.ms']) };
+}
+
+async function retryBriefly<T>(ask: () => Promise<T>, tries = 10): Promise<T> {
+  try {
+    return await ask();
+  } catch (error) {
+    if (tries === 1 || (error as { type?: string }).type !== 'UNKNOWN_TOPIC_OR_PARTITION') throw error;
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    return retryBriefly(ask, tries - 1);
+  }
+}
+
+async function create(admin: Admin, plan: TopicPlan, options: KafkaOptions): Promise<void> {
+  const replicationFactor = options.replicationFactor ?? Math.min((await admin.describeCluster()).brokers.length, 3);
+  const settings = {
+    'compression.type': 'producer',
+    'max.message.bytes': String(1024 * 1024),
+    'min.insync.replicas': replicationFactor >= 3 ? '2' : '1',
+    ...plan.preferred,
+    ...plan.required,
+  };
+  const configEntries = Object.entries(settings).map(([name, value]) => ({ name, value }));
+  try {
+    await admin.createTopics({
+      waitForLeaders: false,
+      topics: [{ topic: plan.topic, numPartitions: plan.partitions, replicationFactor, configEntries }],
+    });
+  } catch (error) {
+    // kafkajs keeps the broker's reason out of its own message.
+    const reason = (error as { errors?: Error[] }).errors?.[0] ?? (error as Error);
+    throw new Error(`Cannot create topic ${plan.topic}: ${reason.message}`, { cause: error });
+  }
+}
+
+async function readSettings(admin: Admin, topics: string[]): Promise<Map<string, Settings>> {
+  const { resources } = await admin.describeConfigs({
+    includeSynonyms: false,
+    resources: topics.map((name) => ({ type: kafkajs().ConfigResourceTypes.TOPIC, name })),
+  });
+  return new Map(
+    resources.map(({ resourceName, configEntries }) => [
+      resourceName,
+      Object.fromEntries(configEntries.map(({ configName, configValue }) => [configName, configValue])),
+    ]),
+  );
+}
+
+function check({ topic, required }: TopicPlan, actual: Settings): void {
+  const wanted = Object.entries(required).filter(([name, value]) => actual[name] !== value);
+  if (!READABLE_COMPRESSION.includes(actual['compression.type'] ?? '')) wanted.push(['compression.type', 'producer']);
+  if (Number(actual['max.message.bytes']) < 1_000_000) wanted.push(['max.message.bytes', '1000000 or more']);
+  if (wanted.length === 0) return;
+  const changes = wanted.map(([name, value]) => `${name}=${value} (it has ${actual[name]})`);
+  throw new TopicMismatchError(`Topic ${topic} needs ${changes.join(', ')}.`);
+}
