@@ -1,0 +1,140 @@
+import { type Command, Option } from 'commander';
+import { ROLES } from '../../runtime/options.js';
+import type { ServeFlags } from '../server-options.js';
+import { action } from './action.js';
+import {
+  duration,
+  integer,
+  listOf,
+  matching,
+  nonEmpty,
+  oneOf,
+  positiveDuration,
+  positiveNumber,
+  size,
+} from './values.js';
+
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'];
+const SASL_MECHANISMS = ['plain', 'scram-sha-256', 'scram-sha-512'];
+
+const namespace = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'the name of a namespace');
+const broker = matching(/^(\[[\da-f:]+\]|[\w.-]+):\d{1,5}$/i, 'HOST:PORT');
+const topicPrefix = matching(/^[\w.-]{1,200}$/, 'made of letters, digits, dots, dashes and underscores');
+const variableName = matching(/^[a-z_]\w*$/i, 'the name of a variable');
+
+/** A flag that has a variable: `--database-url` is `SYNCLOG_DATABASE_URL`. */
+function setting<T>(
+  flags: string,
+  description: string,
+  parse?: (text: string, before: T) => T,
+  usual?: string,
+): Option {
+  const option = new Option(flags, description);
+  option.env(`SYNCLOG_${option.name().toUpperCase().replaceAll('-', '_')}`);
+  if (parse) option.argParser(parse);
+  return parse && usual ? option.default(parse(usual, undefined as T), usual) : option;
+}
+
+function storeSettings(): Record<string, Option[]> {
+  return {
+    'Cluster:': [
+      setting('--kubeconfig <file>', "by default $KUBECONFIG, ~/.kube/config or the pod's own account", nonEmpty),
+      setting('--namespace <name>', 'where argocd-cm, projects, credentials and Applications are', namespace, 'argocd'),
+      setting(
+        '--application-namespaces <patterns>',
+        'more namespaces with Applications, as in a,team-*',
+        listOf(String),
+      ),
+      setting('--kube-qps <number>', 'the most requests a second to each cluster', positiveNumber),
+      setting('--observe', 'compare and record, but write nothing to the cluster'),
+    ],
+    'Store:': [
+      setting('--data-dir <dir>', 'for the embedded database, its keys and caches', nonEmpty, '.synclog'),
+      setting('--database-url <url>', 'a PostgreSQL server, in place of the embedded database', nonEmpty),
+      setting('--keys-file <file>', 'by default in --data-dir or, with --database-url, a Secret', nonEmpty),
+    ],
+    'Kafka:': [
+      setting('--kafka-brokers <list>', 'HOST:PORT,…; without them, events are handed over in process', listOf(broker)),
+      setting('--kafka-topic-prefix <prefix>', 'of the topics and the consumer group', topicPrefix, 'synclog'),
+      setting('--kafka-replication-factor <count>', 'for new topics; by default up to three', integer(1, 32_767)),
+      setting('--kafka-tls', 'connect with TLS; any of the next three implies it'),
+      setting('--kafka-ca-file <file>', "the authority of the brokers' certificates", nonEmpty),
+      setting('--kafka-cert-file <file>', 'a client certificate', nonEmpty),
+      setting('--kafka-key-file <file>', 'its key', nonEmpty),
+      setting('--kafka-sasl-mechanism <name>', SASL_MECHANISMS.join(', '), oneOf(SASL_MECHANISMS)),
+      setting('--kafka-sasl-username <name>', 'the SASL user', nonEmpty),
+      setting('--kafka-sasl-password <password>', 'better given by its variable', nonEmpty),
+    ],
+    'Output:': [setting('--log-level <level>', LOG_LEVELS.join(', '), oneOf(LOG_LEVELS), 'info')],
+  };
+}
+
+function serveSettings(): Record<string, Option[]> {
+  return {
+    'Process:': [
+      setting('--roles <list>', `some of ${ROLES.join(',')}; by default all`, listOf(oneOf(ROLES))),
+      setting('--host <address>', 'to listen on', nonEmpty, '127.0.0.1'),
+      setting('--port <port>', 'for the API, the web page, probes and metrics', integer(0, 65_535), '8080'),
+      setting('--admin-token <token>', 'a token with every right; better given by its variable', nonEmpty),
+    ],
+    'Syncing:': [
+      setting('--take-over', 'also drive the Applications whose status Argo CD wrote'),
+      setting('--selector <labels>', 'drive only the Applications that match, even with skip-reconcile', nonEmpty),
+      setting(
+        '--poll-interval <duration>',
+        'for repositories; by default as argocd-cm says, or 60s; 0 for never',
+        duration,
+      ),
+      setting('--sync-timeout <duration>', 'for each attempt of a sync; 0 for none', duration, '2h'),
+      setting('--concurrency <count>', 'how many applications a worker drives at once', integer(1, 10_000), '32'),
+      setting('--health-scripts <dir>', "Lua health scripts, laid out as Argo CD's resource_customizations", nonEmpty),
+    ],
+    'Rendering:': [
+      setting('--cache-dir <dir>', 'for repositories and charts; by default <data-dir>/cache', nonEmpty),
+      setting('--cache-limit <size>', 'how large the cache may grow', size, '10Gi'),
+      setting('--render-timeout <duration>', 'for each render', positiveDuration, '90s'),
+      setting('--render-env <names>', 'variables that Helm, Kustomize and plugins may see', listOf(variableName)),
+      setting('--plugins-dir <dir>', 'a folder of plugins, each with its plugin.yaml', nonEmpty),
+      setting('--allow-file-urls', "let Applications read file:// repositories on the server's own disk"),
+    ],
+  };
+}
+
+function addSettings(command: Command, groups: Record<string, Option[]>): Command {
+  for (const [heading, options] of Object.entries(groups)) {
+    for (const option of options) command.addOption(option.helpGroup(heading));
+  }
+  return command;
+}
+
+/** Commander takes any value of a boolean's variable for true, and an empty variable for a value. */
+function dropVariablesThatAreOff(command: Command): void {
+  for (const option of command.options) {
+    const value = option.envVar && process.env[option.envVar];
+    if (!option.envVar || value === undefined) continue;
+    const isOff = value === '' || (option.isBoolean() && /^(false|0|no|off)$/i.test(value));
+    if (isOff) delete process.env[option.envVar];
+    else if (option.isBoolean() && !/^(true|1|yes|on)$/i.test(value)) {
+      command.error(`error: ${option.envVar} must be true or false, not "${value}".`);
+    }
+  }
+}
+
+export function defineServerCommands(program: Command): void {
+  program.hook('preSubcommand', (_program, command) => dropVariablesThatAreOff(command));
+  program.commandsGroup('Running it:');
+
+  addSettings(program.command('serve'), { ...serveSettings(), ...storeSettings() })
+    .description('Run the service: by default all four roles, on an embedded database')
+    .action(
+      action(async (flags: ServeFlags) => {
+        const options = (await import('../server-options.js')).serveOptionsOf(flags);
+        await (await import('../../runtime/serve.js')).serve(options);
+      }),
+    );
+
+  program
+    .command('crds')
+    .description('Print the CRDs, for a cluster that lacks those of Argo CD')
+    .action(action(async () => (await import('../commands/crds.js')).crds()));
+}
