@@ -9,6 +9,7 @@ export const LIMITS = {
   settingsFileBytes: 1 * MiB,
   nesting: 200,
   aliasExpansion: 4 * MiB,
+  values: 2_000_000,
   resources: 20_000,
   /** Text up to this size is parsed in some tens of milliseconds. More goes to a process of its own. */
   inlineParseBytes: 512 * KiB,
@@ -17,6 +18,7 @@ export const LIMITS = {
 
   files: 100_000,
   folderDepth: 100,
+  nameLength: 1024,
   linkHops: 40,
   checkoutBytes: 512 * MiB,
   dependencyDepth: 10,

@@ -6,6 +6,7 @@ import type { Remote } from './credentials.js';
 interface Listing<T> {
   beganAt: number;
   result: Promise<T>;
+  predecessorEnded: Promise<void>;
 }
 
 /** How long a listing waits for the one before it, which may hang. Callers that come meanwhile share it. */
@@ -22,6 +23,7 @@ export class Listings<T> {
     if (previous && previous.beganAt >= notBefore) return previous.result;
     const listing: Listing<T> = {
       beganAt: Infinity,
+      predecessorEnded: ending(previous),
       result: turnAfter(previous).then(() => {
         listing.beganAt = Date.now();
         return list();
@@ -32,6 +34,13 @@ export class Listings<T> {
   }
 }
 
+/** At most two listings of a repository run at once, so that one which hangs cannot fill its host's places. */
 async function turnAfter(previous: Listing<unknown> | undefined): Promise<void> {
-  if (previous) await Promise.race([Promise.allSettled([previous.result]), delay(GATHERING_MS, null, { ref: false })]);
+  if (!previous) return;
+  await Promise.race([ending(previous), delay(GATHERING_MS, null, { ref: false })]);
+  await previous.predecessorEnded;
+}
+
+async function ending(listing: Listing<unknown> | undefined): Promise<void> {
+  await Promise.allSettled([listing?.result]);
 }

@@ -1,4 +1,5 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { basename } from 'node:path';
 import { withoutCredentials } from '../domain/repository-url.js';
 import { formatBytes, LIMITS } from './limits.js';
@@ -33,9 +34,9 @@ export function inheritedVariables(names: readonly string[]): Record<string, str
 
 /** Runs a program without a shell, and gives its standard output. Nothing that it started outlives it. */
 export async function runProgram(invocation: Invocation): Promise<Buffer> {
-  const { command, args, title, env, cwd, signal, timeoutMs, maxOutputBytes } = invocation;
+  const { title, signal, timeoutMs, maxOutputBytes } = invocation;
   signal.throwIfAborted();
-  const child = start(invocation, () => spawn(command, args, { cwd, env, detached: true }));
+  const child = await start(invocation);
   const stdout: Buffer[] = [];
   let outputBytes = 0;
   let stderr = Buffer.alloc(0);
@@ -52,6 +53,7 @@ export async function runProgram(invocation: Invocation): Promise<Buffer> {
     timeoutMs,
   );
   signal.addEventListener('abort', abort);
+  if (signal.aborted) abort();
   child.stdout.on('data', (chunk: Buffer) => {
     outputBytes += chunk.length;
     if (outputBytes <= maxOutputBytes) stdout.push(chunk);
@@ -59,9 +61,8 @@ export async function runProgram(invocation: Invocation): Promise<Buffer> {
   });
   child.stderr.on('data', (chunk: Buffer) => {
     // More is kept than is shown, so that a credential is whole when it is looked for.
-    stderr = Buffer.concat([stderr, chunk]).subarray(-4 * LIMITS.toolMessageBytes);
+    stderr = Buffer.concat([stderr, chunk]).subarray(-2 * LIMITS.toolMessageBytes);
   });
-  child.on('error', (error) => stop(startFailure(invocation, error)));
   child.on('exit', () => killGroup(child));
   // A program may end without reading its input; its exit status tells the rest.
   child.stdin.on('error', () => undefined).end(invocation.input);
@@ -73,9 +74,12 @@ export async function runProgram(invocation: Invocation): Promise<Buffer> {
   return Buffer.concat(stdout);
 }
 
-function start<T>(invocation: Invocation, launch: () => T): T {
+async function start(invocation: Invocation): Promise<ChildProcessWithoutNullStreams> {
+  const { command, args, cwd, env } = invocation;
   try {
-    return launch();
+    const child = spawn(command, args, { cwd, env, detached: true });
+    await once(child, 'spawn');
+    return child;
   } catch (error) {
     throw startFailure(invocation, error as NodeJS.ErrnoException);
   }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { Source } from '../domain/spec/source.js';
 import type { Logger } from '../runtime/logger.js';
 import { CacheFolder } from './cache-folder.js';
@@ -54,12 +55,14 @@ export class Sources {
    * A commit SHA, a chart version or an OCI digest. Callers share any listing of the repository, good or bad, that
    * began at or after `notBefore`, in epoch milliseconds.
    */
-  resolve(source: Source, context: { project: string; notBefore: number }): Promise<string> {
+  async resolve(source: Source, context: { project: string; notBefore: number }): Promise<string> {
     return this.fetcher({ ...context, permitsRepository: () => false }).resolve(source);
   }
 
   /** Fetches what the sources need and names the inputs, without rendering. */
-  prepare(request: RenderRequest): Promise<PreparedRender> {
+  async prepare(request: RenderRequest): Promise<PreparedRender> {
+    // With cached trees nothing below waits, and thousands of calls in a row would starve the event loop.
+    await setImmediate();
     const { application, permitsRepository, hard } = request;
     const fetcher = this.fetcher({ project: application.project, notBefore: Date.now(), permitsRepository, hard });
     return prepareRender(request, { ...this.services, fetcher });

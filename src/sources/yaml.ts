@@ -22,9 +22,10 @@ export function decodeText(bytes: Uint8Array, fileName: string): string {
   }
 }
 
-/** Reads YAML and JSON as kubectl does. The files that one reader reads share one allowance for aliases. */
+/** Reads YAML and JSON as kubectl does. The files that one reader reads share its limits on aliases and values. */
 export class YamlReader {
   private allowance: number = LIMITS.aliasExpansion;
+  private values = 0;
 
   /** The documents that are not empty. Aliases are expanded, so no two values share anything. */
   read(text: string, fileName: string): YamlDocument[] {
@@ -40,6 +41,7 @@ export class YamlReader {
   }
 
   private expand(value: Json, depth: number, place: string): Json {
+    if (++this.values > LIMITS.values) throw tooMany(place);
     if (typeof value !== 'object' || value === null) {
       this.charge(typeof value === 'string' ? value.length + 1 : 1, place);
       return typeof value === 'string' && value.startsWith(MERGE_MARK) ? '<<' : value;
@@ -69,6 +71,10 @@ function tooDeep(place: string): SourceError {
   return new SourceError(`${place}: nested deeper than the limit of ${LIMITS.nesting} levels`);
 }
 
+function tooMany(place: string): SourceError {
+  return new SourceError(`${place}: more values than the limit of ${LIMITS.values}`);
+}
+
 function setMember(mapping: JsonObject, key: string, value: Json | undefined): void {
   if (key !== '__proto__') mapping[key] = value;
   else Object.defineProperty(mapping, key, { value, enumerable: true, writable: true, configurable: true });
@@ -84,6 +90,7 @@ function mergeInto(mapping: JsonObject, merged: Json, place: string): void {
 function parse(text: string, fileName: string, firstLine: number): YamlDocument[] {
   const documentLines: number[] = [];
   const openLines: number[] = [];
+  let nodes = 0;
   const listener = (event: 'open' | 'close', state: State): void => {
     if (event === 'open') {
       if (openLines.length === 0) documentLines.push(state.line + firstLine);
@@ -94,6 +101,8 @@ function parse(text: string, fileName: string, firstLine: number): YamlDocument[
       return;
     }
     const line = openLines.pop();
+    // A value takes up to three nodes, with its key. This stops the parser long before memory runs out.
+    if (++nodes > 3 * LIMITS.values) throw tooMany(`${fileName}:${line}`);
     const problem = beyondJson(state.result);
     if (problem) throw new SourceError(`${fileName}:${line}: ${problem}`);
   };

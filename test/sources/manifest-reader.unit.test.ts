@@ -141,6 +141,11 @@ describe('limits', () => {
     expect(() => readManifestFiles(Array(20).fill(file))).toThrow('aliases expand past the limit');
   });
 
+  it('refuses too many values', () => {
+    const thousand = `&a [${Array(1000).fill(0)}]`;
+    expect(() => parseYaml(`[${thousand}${',*a'.repeat(2000)}]`, 'f')).toThrow('more values than the limit of 2000000');
+  });
+
   it('refuses too many resources, and too large a file', () => {
     const list = `kind: List\nitems: [&a {apiVersion: v1, kind: A, metadata: {name: a}}${',*a'.repeat(LIMITS.resources)}]`;
     expect(() => read(list)).toThrow('more resources than the limit of 20000');

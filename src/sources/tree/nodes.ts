@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Budget } from '../limits.js';
+import { type Budget, LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
 
 /** Equal ids mean equal content. */
@@ -41,7 +41,7 @@ export function memoryFile(content: Uint8Array | string, executable = false): Fi
 }
 
 export function isPlainName(name: string): boolean {
-  return name !== '' && name !== '.' && name !== '..' && !/[/\0]/.test(name);
+  return name.length <= LIMITS.nameLength && !/^\.{0,2}$|[/\0]/.test(name);
 }
 
 class MemoryFolder implements Folder {
