@@ -23,10 +23,12 @@ export async function redactBlob(
   const streams = await store.blobs.streamsNaming(digest);
   if (streams.length === 0) throw new UnknownBlobError(`There is no blob ${digest}.`);
   if (await store.blobs.isRedacted(digest)) return { event: null, streams };
+  // The relay reads these events with `->>`, which fails on JSON that holds a NUL anywhere.
+  const data = { digest, reason: reason.replaceAll('\0', '') };
   const time = new Date().toISOString();
   const [event = null] = await store.log.append({
     stream: SYSTEM_STREAM,
-    events: [{ type: 'BlobRedacted', schema: 1, time, operation: null, actor, data: { digest, reason } }],
+    events: [{ type: 'BlobRedacted', schema: 1, time, operation: null, actor, data }],
     erase: digest,
   });
   return { event, streams };

@@ -3,6 +3,7 @@ import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
 import { migrations } from '../../migrations/index.js';
 import { type Logger, messageOf } from '../runtime/logger.js';
 import { type Backend, serverBackend } from './backend.js';
+import { waitAtMost } from './pause.js';
 
 export interface Queryable {
   /** A `bigint` column comes back as a number. */
@@ -22,6 +23,7 @@ export type DatabaseLocation = { url: string } | { dataDir: string };
 
 /** A connection that stays silent this long is dropped: after a failover, its answer would never come. */
 const QUERY_DEADLINE_MS = 60_000;
+const CLOSE_DEADLINE_MS = 3000;
 /** Frees the locks of a process that froze inside a transaction. */
 const IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '20s'";
 const MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('synclog migrations'))";
@@ -49,6 +51,7 @@ function reasonOf(error: unknown): string {
 
 class PooledDatabase implements Database {
   private readonly source: DataSource;
+  private readonly inFlight = new Set<Promise<unknown>>();
   private closed: Promise<void> | undefined;
 
   constructor(
@@ -107,6 +110,8 @@ class PooledDatabase implements Database {
 
   close(): Promise<void> {
     this.closed ??= (async () => {
+      // A pool that is ending would leave those who wait for a connection without an answer.
+      await waitAtMost(CLOSE_DEADLINE_MS, Promise.allSettled(this.inFlight));
       if (this.source.isInitialized) await this.source.destroy();
       await this.backend.close();
     })();
@@ -116,9 +121,12 @@ class PooledDatabase implements Database {
   private async withRunner<T>(use: (runner: QueryRunner) => Promise<T>): Promise<T> {
     if (this.closed) throw new Error('The database is closed.');
     const runner = this.source.createQueryRunner();
+    const work = use(runner);
+    this.inFlight.add(work);
     try {
-      return await use(runner);
+      return await work;
     } finally {
+      this.inFlight.delete(work);
       await runner.release();
     }
   }

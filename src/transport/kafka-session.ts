@@ -1,7 +1,16 @@
 import { readFileSync } from 'node:fs';
 import net from 'node:net';
 import tls from 'node:tls';
-import type { Admin, Cluster, Consumer, ConsumerConfig, ISocketFactoryArgs, Kafka, Producer, SASLOptions } from 'kafkajs';
+import type {
+  Admin,
+  Cluster,
+  Consumer,
+  ConsumerConfig,
+  ISocketFactoryArgs,
+  Kafka,
+  Producer,
+  SASLOptions,
+} from 'kafkajs';
 import { waitAtMost } from '../log/pause.js';
 import { type Logger, messageOf } from '../runtime/logger.js';
 import type { KafkaOptions } from './kafka-options.js';
@@ -27,7 +36,8 @@ export class KafkaSession {
       clientId: 'synclog',
       brokers: options.brokers,
       ssl: options.tls && readTlsFiles(options.tls),
-      sasl: options.sasl as SASLOptions | undefined,
+      // A copy, since kafkajs writes to it.
+      sasl: options.sasl && ({ ...options.sasl } as SASLOptions),
       connectionTimeout: 3000,
       requestTimeout: 5000,
       retry: RETRY,

@@ -177,7 +177,9 @@ class SupervisedRelay implements Relay {
         if (performance.now() > checkpointDue) {
           checkpointDue = performance.now() + CHECKPOINT_EVERY_MS;
           if ((await this.confirmProgress(reader)) < saved) throw new Error('the saved position has gone back');
-          await publisher.publishCheckpoint().catch((err: unknown) => this.logger.error({ err }, 'No checkpoint was published'));
+          await publisher
+            .publishCheckpoint()
+            .catch((err: unknown) => this.logger.error({ err }, 'No checkpoint was published'));
         }
       }
     } finally {

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -44,8 +45,16 @@ it('frees the leases of the process before it', async () => {
   await eventually(() => taken.active);
 });
 
-it('flushes each commit, and reclaims dead rows', async () => {
-  const { db, log } = await resources.store({ dataDir });
+it('answers the queries that are waiting when it closes, and refuses later ones', async () => {
+  const { db } = await resources.store({ dataDir });
+  const waiting = [1, 2, 3].map((n) => db.query('SELECT $1::integer AS n', [n]));
+  await db.close();
+  expect((await Promise.all(waiting)).flat()).toEqual([{ n: 1 }, { n: 2 }, { n: 3 }]);
+  await expect(db.query('SELECT 1')).rejects.toThrow('The database is closed.');
+});
+
+it('flushes each commit, and reclaims dead rows and the write-ahead log', async () => {
+  const { db, log, blobs } = await resources.store({ dataDir });
   const count = async (sql: string) => {
     await db.query('SELECT pg_stat_force_next_flush()');
     return Number((await db.query<{ n: number }>(sql))[0].n);
@@ -56,7 +65,9 @@ it('flushes each commit, and reclaims dead rows', async () => {
   expect((await count(flushes)) - before).toBeGreaterThanOrEqual(10);
 
   await db.query("INSERT INTO snapshots SELECT n, 1, 1, 'x' FROM generate_series(1, 5000) n; DELETE FROM snapshots");
+  await log.append({ stream: 'system', events: [], blobs: [blobs.make(randomBytes(17_000_000))] });
   await vacuum(db);
+  expect(await count('SELECT pg_current_wal_lsn() - redo_lsn AS n FROM pg_control_checkpoint()')).toBeLessThan(1e6);
   expect(await count("SELECT pg_relation_size('snapshots') AS n")).toBe(0);
 });
 
