@@ -114,7 +114,7 @@ const SAFE_OPENINGS = [
   /^secrets "[\w.-]+" is forbidden: (exceeded quota: [\w.-]+|unable to create new content in namespace [\w-]+ because it is being terminated)/,
   /^(namespaces "[\w-]+" not found)$/,
 ];
-const SECRET_FIELD = /^(metadata|data|stringData|type|immutable)([.[][\w./[\]-]*)?$/;
+const SECRET_FIELD = /^(metadata|data|stringData|type|immutable)([.[].{0,260})?$/;
 
 /** The server quotes a Secret's values, even live ones that we never sent. So this is built only from fixed words and paths. */
 export function describeSecretRefusal(refusal: Refusal, reason: FailureReason): Description {

@@ -10,6 +10,7 @@ import { assessClientSide, assessReplacement } from './client-side.js';
 import { explain, TOO_LARGE_NOTE } from './explain.js';
 import {
   declaredPart,
+  dropNulls,
   findFault,
   invalid,
   lastAppliedText,
@@ -72,7 +73,7 @@ export async function assessCreation(
     const created = await trial.dryRun(trial.create('Create', manifest));
     if (!created.ok && !(await isOnlyInTheWay(trial, created.refusal))) return explain(created.failure, desired);
     if (options.replace || (!options.serverSide && lastAppliedText(declared, null))) return null;
-    const applied = await trial.dryRun(trial.apply(manifest));
+    const applied = await trial.dryRunApply(manifest);
     const isUnfit = !applied.ok && applied.failure.code === 500 && applied.failure.permanent;
     return isUnfit ? explain(applied.failure, desired) : null;
   } catch (error) {
@@ -121,10 +122,11 @@ async function assessAbsent({ cluster, api, declared, options }: Subject): Promi
   const trial = new Trial(cluster, api, manifest, null, options);
   const attempt = async (write: PreparedWrite): Promise<Assessment> => trial.conclude(await trial.dryRun(write));
   if (options.replace && !options.fieldManager) return attempt(trial.create('Create', manifest));
-  if (options.serverSide || options.fieldManager) return attempt(trial.apply(manifest));
+  if (options.serverSide || options.fieldManager) return trial.conclude(await trial.dryRunApply(manifest));
   const lastApplied = lastAppliedText(declared, null);
-  if (lastApplied) return attempt(trial.create('ClientSideApply', withLastApplied(manifest, lastApplied)));
-  return asFallback(await attempt(trial.apply(manifest)));
+  if (lastApplied)
+    return attempt(trial.create('ClientSideApply', withLastApplied(dropNulls(manifest) as KubeObject, lastApplied)));
+  return asFallback(await trial.conclude(await trial.dryRunApply(manifest)));
 }
 
 /** A dry-run carries the fence of its write, so it fails when a controller has written the status in between. */
@@ -149,7 +151,7 @@ function mayBeStale({ reason, code }: Failure): boolean {
 
 async function assessPresent({ cluster, api, declared, options }: Subject, live: KubeObject): Promise<Assessment> {
   const trial = new Trial(cluster, api, storedForm(declared), live, options);
-  if (options.fieldManager) return trial.conclude(await trial.dryRun(trial.apply(withoutNulls(trial.manifest))));
+  if (options.fieldManager) return trial.conclude(await trial.dryRunApply(withoutNulls(trial.manifest)));
   if (options.replace) return assessReplacement(trial);
   if (options.serverSide) return assessServerSide(trial);
   const lastApplied = lastAppliedText(declared, live);

@@ -1,9 +1,10 @@
 import type { WriteMethod } from '../../domain/events/values.js';
+import type { JsonObject } from '../../domain/json.js';
 import type { KubeObject } from '../../domain/resource.js';
 import type { Refusal } from '../refusals.js';
 import { isBuiltIn, lastAppliedOf, storedForm, withLastApplied, withoutNulls } from './manifest.js';
 import { mergePatch, mergeThreeWay } from './merge.js';
-import { type EntryTest, isClaim, isOurApply, isOurs, ownedPart } from './ownership.js';
+import { type EntryTest, isClaim, isOurApply, isOursOrMigrated, ownedPart } from './ownership.js';
 import { CUSTOM_RESOURCE, shapeOf } from './shapes.js';
 import type { Assessment, DryRun, Trial } from './trial.js';
 
@@ -18,7 +19,7 @@ export interface MergePlan {
 }
 
 export async function assessClientSide(trial: Trial, lastApplied: string): Promise<Assessment> {
-  return trial.conclude(await tryMerge(trial, { ...clientSidePlan(trial.live), lastApplied }));
+  return trial.conclude(await tryMerge(trial, { ...clientSidePlan(trial), lastApplied }));
 }
 
 /**
@@ -31,15 +32,20 @@ export async function assessReplacement(trial: Trial): Promise<Assessment> {
   const replaced = await trial.conclude(await trial.dryRun(trial.replace(replacement)));
   const isSettled = replaced.outcome === 'failed' ? !replaced.failure.permanent : replaced.differences.length === 0;
   if (isSettled) return replaced;
-  const merged = await trial.conclude(await tryMerge(trial, clientSidePlan(live)));
+  const merged = await trial.conclude(await tryMerge(trial, clientSidePlan(trial)));
+  if (merged.outcome === 'failed' && !merged.failure.permanent) return merged;
   if (merged.outcome !== 'passed' || merged.differences.length > 0) return replaced;
   return { ...merged, write: replaced.outcome === 'failed' ? null : replaced.write };
 }
 
 /** After server-side apply or a replace there is no last-applied, or an old one. What we own tells the rest. */
-function clientSidePlan(live: KubeObject): MergePlan {
+function clientSidePlan({ live, options }: Trial): MergePlan {
   const history = lastAppliedOf(live);
-  return { method: 'ClientSideApply', history, isAdopted: history ? isOurApply : isOurs };
+  return {
+    method: 'ClientSideApply',
+    history,
+    isAdopted: history ? isOurApply : isOursOrMigrated(options.migrateFrom),
+  };
 }
 
 /**
@@ -54,12 +60,12 @@ export async function tryMerge(trial: Trial, plan: MergePlan): Promise<DryRun> {
     const exactAt = placesAround(first.refusal, levels);
     if (exactAt.size === 0) break;
     const retried = await trial.dryRun(trial.patch(plan.method, await patchFor(trial, plan, exactAt)));
-    if (retried.ok || retried.failure.reason === 'Conflict') return retried;
+    if (retried.ok || !retried.failure.permanent) return retried;
   }
   return first;
 }
 
-async function patchFor(trial: Trial, plan: MergePlan, exactAt?: Set<string>): Promise<KubeObject> {
+async function patchFor(trial: Trial, plan: MergePlan, exactAt?: Set<string>): Promise<JsonObject> {
   const { manifest: desired, live } = trial;
   const builtIn = isBuiltIn(desired);
   const shape = builtIn ? await shapeOf(trial.cluster, trial.api) : CUSTOM_RESOURCE;
@@ -71,7 +77,7 @@ async function patchFor(trial: Trial, plan: MergePlan, exactAt?: Set<string>): P
     const claimed = ownedPart(live, (entry) => !plan.isAdopted(entry));
     merged = mergeThreeWay({ original: owned, desired, live: merged, claimed }, rules);
   }
-  return mergePatch(live, withLastApplied(merged as KubeObject, plan.lastApplied)) as KubeObject;
+  return mergePatch(live, withLastApplied(merged as KubeObject, plan.lastApplied));
 }
 
 /** Never a top-level field such as `spec`, nor anything in the object's own metadata: those are full of others' keys. */

@@ -15,6 +15,16 @@ const SET_BY_SERVER = new Set([
   'managedFields',
   'selfLink',
 ]);
+const METADATA_FIELDS = new Set([
+  ...SET_BY_SERVER,
+  'name',
+  'generateName',
+  'namespace',
+  'labels',
+  'annotations',
+  'finalizers',
+  'ownerReferences',
+]);
 const SECRET_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'data', 'stringData', 'status']);
 
 export function invalid(field: string, problem: string): Failure {
@@ -50,7 +60,12 @@ export function mustBeString(value: Json | undefined): string {
 }
 
 function findSecretFault(secret: KubeObject, validate: boolean): Failure | undefined {
-  const unknown = Object.keys(secret).find((key) => !SECRET_FIELDS.has(key));
+  const [unknown] = [
+    ...Object.keys(secret).filter((key) => !SECRET_FIELDS.has(key)),
+    ...Object.keys(secret.metadata)
+      .filter((key) => !METADATA_FIELDS.has(key))
+      .map((key) => `metadata.${key}`),
+  ];
   if (validate && unknown !== undefined) return invalid(unknown, 'unknown field');
   if (typeof (secret.type ?? '') !== 'string') return invalid('type', mustBeString(secret.type));
   if (typeof (secret.immutable ?? false) !== 'boolean') return invalid('immutable', 'must be true or false');
@@ -121,6 +136,17 @@ export function dropNulls(value: Json, live?: Json): Json {
     entriesOf(value).flatMap(([key, item]): [string, Json][] => {
       if (item !== null) return [[key, dropNulls(item, valueAt(live, key))]];
       return valueAt(live, key) === '' ? [[key, '']] : [];
+    }),
+  );
+}
+
+export function withoutNullsAt(value: Json, paths: Set<string>, path = ''): Json {
+  if (Array.isArray(value)) return value.map((item, index) => withoutNullsAt(item, paths, `${path}[${index}]`));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    entriesOf(value).flatMap(([key, item]): [string, Json][] => {
+      const inner = path ? `${path}.${key}` : key;
+      return item === null && paths.has(inner) ? [] : [[key, withoutNullsAt(item, paths, inner)]];
     }),
   );
 }

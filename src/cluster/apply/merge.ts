@@ -103,14 +103,22 @@ function mergeItems(sides: Sides, place: Place): Json[] {
     merged.set(id, merge(parties, itemPlace) ?? null);
   }
   // A second item under one of our keys would override ours, as a repeated environment variable does.
-  const isForeign = (id: string): boolean => !desired.has(firstOf(id)) && (!original.has(id) || claimed.has(id));
+  const isForeign = (id: string): boolean =>
+    !desired.has(firstOf(id)) && (!original.has(firstOf(id)) || claimed.has(id));
   const foreign: Items = new Map([...live].filter(([id]) => isForeign(id)));
+  const order = [...live.keys()].filter((id) => desired.has(id) || foreign.has(id));
   for (const [id, item] of desired) {
     if (live.has(id)) continue;
     const [editedId] = [...foreign].find(([, other]) => isEditOf(other, item, original.get(id), keys)) ?? [];
-    if (editedId !== undefined) foreign.delete(editedId);
+    if (editedId !== undefined) {
+      foreign.delete(editedId);
+      order[order.indexOf(editedId)] = id;
+    } else if (order.length < live.size) {
+      // As in the API server's merge, a new item goes behind others' items only in exchange for a removed one.
+      order.push(id);
+    }
   }
-  return interleave(merged, foreign, [...live.keys()]);
+  return interleave(merged, foreign, order);
 }
 
 /** An id is the item's key, then how many items before it have that key: kubectl accepts repeats. */

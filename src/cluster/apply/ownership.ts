@@ -1,14 +1,17 @@
-import { isObject, type Json, type JsonObject, parseJson, sameJson, valueAt } from '../../domain/json.js';
+import { type Json, type JsonObject, valueAt } from '../../domain/json.js';
 import { isSecret, type KubeObject, type ManagedFieldsEntry, refOf } from '../../domain/resource.js';
 import { LAST_APPLIED } from '../object-digest.js';
-import { entriesOf } from './manifest.js';
+import { project, restrict, union } from './field-sets.js';
+import { entriesOf, lastAppliedOf, storedForm, withLastApplied } from './manifest.js';
 
 /** Argo CD's, so that an object can move between it and us with no change of ownership. */
 export const FIELD_MANAGER = 'argocd-controller';
 
+const APPLIES_CLIENT_SIDE = new Set<string | undefined>([FIELD_MANAGER, 'kubectl-client-side-apply']);
+
 export type EntryTest = (entry: ManagedFieldsEntry) => boolean;
 
-export const isOurs: EntryTest = (entry) => entry.manager === FIELD_MANAGER && !entry.subresource;
+const isOurs: EntryTest = (entry) => entry.manager === FIELD_MANAGER && !entry.subresource;
 export const isOurApply: EntryTest = (entry) => isOurs(entry) && entry.operation === 'Apply';
 
 /** Another applier says that it wants its fields, and so does an autoscaler. A hand edit makes no such claim. */
@@ -86,10 +89,11 @@ function ownsStringData(live: KubeObject, entry: ManagedFieldsEntry): boolean {
   return valueAt(entry.fieldsV1, 'f:stringData') !== undefined && isSecret(refOf(live));
 }
 
+/** Never the status, which our next apply would then remove. */
 function fieldsOf(live: KubeObject, entries: ManagedFieldsEntry[]): JsonObject {
   const sets = entries.map((entry): JsonObject => {
-    // Status is left to its controller: owning it would make our next apply remove it.
     const { 'f:status': status, ...fields } = entry.fieldsV1 ?? {};
+    if (entry.operation === 'Update' && APPLIES_CLIENT_SIDE.has(entry.manager)) return withoutDefaults(live, fields);
     if (!ownsStringData(live, entry)) return fields;
     const { 'f:stringData': stringData, ...stored } = fields;
     return entriesOf(stringData).length > 0 ? union(stored, { 'f:data': stringData }) : stored;
@@ -97,32 +101,16 @@ function fieldsOf(live: KubeObject, entries: ManagedFieldsEntry[]): JsonObject {
   return sets.reduce(union, {});
 }
 
-function union(a: JsonObject, b: JsonObject): JsonObject {
-  const members = new Map(entriesOf(a));
-  for (const [key, value] of entriesOf(b)) {
-    const known = members.get(key);
-    members.set(key, isObject(known) && isObject(value) ? union(known, value) : value);
-  }
-  return Object.fromEntries(members);
-}
-
-function project(value: Json, fields: Json | undefined): Json {
-  const members = entriesOf(fields);
-  if (members.length === 0) return value;
-  if (Array.isArray(value)) return members.flatMap(([selector, inner]) => projectItems(value, selector, inner));
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    members.flatMap(([selector, inner]): [string, Json][] => {
-      const member = selector.startsWith('f:') ? valueAt(value, selector.slice(2)) : undefined;
-      return member === undefined ? [] : [[selector.slice(2), project(member, inner)]];
-    }),
-  );
-}
-
-function projectItems(items: Json[], selector: string, fields: Json): Json[] {
-  if (!/^[kv]:/.test(selector)) return [];
-  const key = parseJson(selector.slice(2));
-  if (selector.startsWith('v:')) return items.filter((item) => sameJson(item, key));
-  const matches = (item: Json): boolean => entriesOf(key).every(([name, value]) => valueAt(item, name) === value);
-  return items.filter(matches).map((item) => ({ ...(key as JsonObject), ...(project(item, fields) as JsonObject) }));
+/**
+ * An Update entry also holds what the server defaulted. Those fields are not ours to drop, since they may not come
+ * back the same: an image's pull policy was chosen for its first tag, and a Job's labels were copied from its template.
+ */
+function withoutDefaults(live: KubeObject, fields: JsonObject): JsonObject {
+  const recorded = lastAppliedOf(live);
+  if (recorded) return restrict(fields, withLastApplied(storedForm(recorded), ''));
+  if (live.kind !== 'Job' && live.kind !== 'ReplicationController') return fields;
+  const isCopied = (key: string): boolean => valueAt(live.spec, 'template', 'metadata', 'labels', key) !== undefined;
+  const labels = Object.fromEntries(entriesOf(live.metadata.labels).filter(([key]) => !isCopied(key)));
+  const metadata = { ...live.metadata, labels: Object.keys(labels).length > 0 ? labels : undefined };
+  return restrict(fields, { ...live, metadata });
 }

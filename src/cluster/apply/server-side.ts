@@ -14,7 +14,7 @@ const UNKNOWN_VERSION = /request to convert CR (to|from) an invalid group\/versi
  * Then a dry-run of the three-way merge tells what the apply will leave once that is repaired.
  */
 export async function assessServerSide(trial: Trial): Promise<Assessment> {
-  const applied = await trial.dryRun(trial.apply(withoutNulls(trial.manifest, trial.live)));
+  const applied = await trial.dryRunApply(withoutNulls(trial.manifest, trial.live));
   const hasUnknownVersion = !applied.ok && UNKNOWN_VERSION.test(applied.refusal.message);
   const clashes = !applied.ok && applied.failure.reason === 'Invalid' && applied.failure.code === 422;
   if (!applied.ok && !hasUnknownVersion && !clashes) return trial.conclude(applied);
@@ -29,7 +29,10 @@ export async function assessServerSide(trial: Trial): Promise<Assessment> {
     isAdopted: isOursOrMigrated(trial.options.migrateFrom),
     lastApplied: ownerlessLastApplied(trial) ? undefined : trial.live.metadata.annotations?.[LAST_APPLIED],
   });
-  if (!merged.ok) return trial.conclude(clashes || (applied.ok && !entries) ? applied : merged);
+  if (!merged.ok) {
+    const applyKnowsBetter = merged.failure.permanent && (clashes || (applied.ok && !entries));
+    return trial.conclude(applyKnowsBetter ? applied : merged);
+  }
   if (entries) {
     const write = trial.patch('Patch', { metadata: { managedFields: entries } });
     return needsRepair(trial, { ...write, note: 'managedFields put in order for server-side apply' }, merged, applied);

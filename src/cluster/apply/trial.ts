@@ -7,7 +7,7 @@ import { type ApiResource, pathOf } from '../discovery.js';
 import { classify, refusalOf } from '../failures.js';
 import { comparableForm } from '../object-digest.js';
 import type { Refusal } from '../refusals.js';
-import { withLastApplied } from './manifest.js';
+import { withLastApplied, withoutNullsAt } from './manifest.js';
 import { FIELD_MANAGER } from './ownership.js';
 import { MERGE_PATCH, type Precondition, type PreparedWrite } from './write.js';
 
@@ -67,7 +67,7 @@ export class Trial<Live extends KubeObject | null = KubeObject> {
     return { ...this.write(method, { method: 'POST', path, body: object }), precondition: null };
   }
 
-  apply(object: KubeObject): PreparedWrite {
+  private apply(object: KubeObject): PreparedWrite {
     return this.write('ServerSideApply', {
       method: 'PATCH',
       query: { force: 'true' },
@@ -91,6 +91,17 @@ export class Trial<Live extends KubeObject | null = KubeObject> {
     });
     if (succeeded(response)) return { ok: true, write, predicted: response.body as KubeObject };
     return { ok: false, failure: classify(response, this.api), refusal: refusalOf(response) };
+  }
+
+  /** A create or a patch loses a null that a custom resource's schema does not allow. An apply fails on it, so we drop it. */
+  async dryRunApply(object: KubeObject): Promise<DryRun> {
+    const result = await this.dryRun(this.apply(object));
+    const causes = result.ok
+      ? []
+      : result.refusal.causes.filter(({ message }) => /^Invalid value: "?null\b/.test(message));
+    if (causes.length === 0) return result;
+    const allowed = withoutNullsAt(object, new Set(causes.map(({ field }) => field))) as KubeObject;
+    return sameJson(allowed, object) ? result : this.dryRun(this.apply(allowed));
   }
 
   async differencesFrom(predicted: KubeObject): Promise<string[]> {

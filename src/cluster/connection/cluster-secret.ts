@@ -43,7 +43,7 @@ export function clusterInfoOf(secret: Record<string, string>): ClusterInfo {
     namespaces: (secret.namespaces ?? '').split(/[,\s]+/).filter(Boolean),
     clusterResources: secret.clusterResources?.trim() === 'true',
     ...(project && { project }),
-    ...(secret.skipReconcile === 'true' && { skipReconcile: true }),
+    ...(/^(true|t|1)$/i.test(secret.skipReconcile ?? '') && { skipReconcile: true }),
   };
 }
 

@@ -1,6 +1,6 @@
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
-import { createSecureContext, type SecureContext } from 'node:tls';
+import { checkServerIdentity, createSecureContext, type SecureContext } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 import { messageOf } from '../../runtime/logger.js';
 import type { Credentials, Endpoint } from './endpoint.js';
@@ -54,6 +54,11 @@ export class Connection {
     const { protocol, hostname, port } = urlToHttpOptions(url);
     this.target = { protocol, hostname, port, rejectUnauthorized: !endpoint.insecure };
     if (endpoint.serverName) this.target.servername = endpoint.serverName;
+    if (endpoint.proxyUrl) {
+      // The proxy agent does not tell TLS an IP address, which would then check the certificate against "localhost".
+      const expected = endpoint.serverName || (hostname ?? '');
+      this.target.checkServerIdentity = (_, certificate) => checkServerIdentity(expected, certificate);
+    }
     this.basePath = url.pathname.replace(/\/$/, '');
     this.transport = protocol === 'https:' ? https : http;
   }
