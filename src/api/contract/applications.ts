@@ -43,6 +43,7 @@ export const Application = z.object({
   }),
   spec: objectOf<Partial<ApplicationSpec>>("Argo CD's, as it was written, so it may be invalid"),
   status: objectOf<Partial<ApplicationStatus>>("Argo CD's. Empty until the first comparison"),
+  operation: objectOf('In the answer to a sync or a rollback, the request').optional(),
   synclog: z.object({
     version: z.int().describe('The last version of its stream that this shows'),
     reconciling: z.boolean().describe('The status is behind the latest spec, refresh, request or change'),
@@ -67,7 +68,7 @@ export const GetApplicationQuery = ApplicationQuery.extend({
   refresh: z
     .enum(['normal', 'hard', 'true', ''])
     .optional()
-    .describe('Refreshes first, and waits for the result. If that takes long, `synclog.reconciling` is still true'),
+    .describe('Refreshes first, and waits up to 30 s for the result. A hard one needs the verb `sync` or `update`'),
   project: projects,
   projects,
 });

@@ -114,7 +114,7 @@ const applicationRoutes = {
   diff: {
     method: 'GET',
     path: `${APPLICATION}/diff`,
-    summary: 'What a sync would change. With `revision`, it needs the verb `sync` or `update` too',
+    summary: 'What a sync would change',
     access: 'get',
     ...ofApplication,
     query: applications.DiffQuery,
