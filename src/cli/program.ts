@@ -1,5 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { defineAppCommands } from './definitions/app.js';
+import { defineAuditCommands, defineCheckCommands } from './definitions/audit.js';
+import { connectionOptions } from './definitions/client.js';
+import { defineHistoryCommands } from './definitions/history.js';
 import { defineServerCommands } from './definitions/server.js';
 import { printable } from './output/terminal.js';
 import { packageFile } from './package-root.js';
@@ -16,6 +20,19 @@ export function createProgram(): Command {
       'after',
       '\nExit codes: 0 fine, 1 the thing asked about failed or differs, 2 the command could not do its job.',
     );
+  for (const option of connectionOptions()) program.addOption(option);
+  program.enablePositionalOptions().hook('preAction', inheritConnection);
   defineServerCommands(program);
+  defineAppCommands(program);
+  defineHistoryCommands(program);
+  defineAuditCommands(program);
+  defineCheckCommands(program);
   return program;
+}
+
+/** Makes `synclog --server URL history` mean `synclog history --server URL`. */
+function inheritConnection(program: Command, command: Command): void {
+  for (const [name, value] of Object.entries(program.opts())) {
+    if (command.getOptionValueSource(name) !== 'cli') command.setOptionValue(name, value);
+  }
 }

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { ROLES } from '../../runtime/options.js';
+import type { RebuildFlags } from '../commands/rebuild.js';
 import type { ServeFlags } from '../server-options.js';
 import { action } from './action.js';
 import {
@@ -130,6 +131,8 @@ export function defineServerCommands(program: Command): void {
       action(async (flags: ServeFlags) => {
         const options = (await import('../server-options.js')).serveOptionsOf(flags);
         await (await import('../../runtime/serve.js')).serve(options);
+        // What did not stop within the shutdown's deadline must not keep the process alive.
+        process.exit();
       }),
     );
 
@@ -137,4 +140,9 @@ export function defineServerCommands(program: Command): void {
     .command('crds')
     .description('Print the CRDs, for a cluster that lacks those of Argo CD')
     .action(action(async () => (await import('../commands/crds.js')).crds()));
+
+  addSettings(program.command('rebuild'), storeSettings())
+    .description('Make the history and the snapshots again from the log, directly on the database')
+    .option('--from-kafka', 'first fill an empty or restored database from the topics, while nothing else runs')
+    .action(action(async (flags: RebuildFlags) => (await import('../commands/rebuild.js')).rebuild(flags)));
 }

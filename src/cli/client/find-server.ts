@@ -1,0 +1,96 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CLIENT_FILE, type ClientFile, userClientFile } from '../../api/client-file.js';
+import { textAt } from '../../domain/json.js';
+
+const USUAL_SERVER = 'http://127.0.0.1:8080';
+
+export interface ClientFlags {
+  server?: string;
+  token?: string;
+  kubeconfig?: string;
+}
+
+export interface Target {
+  /** Without a final slash. */
+  server: string;
+  token: string;
+  /** Where the token is from, for when it is refused. */
+  tokenSource: string;
+}
+
+/** Flags come first, then variables, then the files that a server on this machine wrote. */
+export async function findServer(flags: ClientFlags, env = process.env): Promise<Target> {
+  const named = flags.server || env.SYNCLOG_SERVER;
+  const token = flags.token || env.SYNCLOG_TOKEN;
+  const server = named ? normalized(named) : undefined;
+  const given = token && { token: checked(token), tokenSource: flags.token ? '--token' : 'SYNCLOG_TOKEN' };
+  if (server && given) return { server, ...given };
+
+  const files = clientFiles(env);
+  // A file in the working folder may have come with a clone, so it cannot send the user's own token off this machine.
+  if (given) return { server: files.find((file) => isLoopback(file.server))?.server ?? USUAL_SERVER, ...given };
+  if (server && flags.kubeconfig) return withKubeconfigToken(server, flags.kubeconfig, env);
+  const file = files.find((file) => server === undefined || file.server === server);
+  if (file && !flags.kubeconfig) return file;
+  if (server) return withKubeconfigToken(server, undefined, env);
+  throw new Error(
+    flags.kubeconfig
+      ? "A kubeconfig's token goes only to a server that you name: give --server, or set SYNCLOG_SERVER."
+      : 'No server is known: start `synclog serve` on this machine, or set SYNCLOG_SERVER and SYNCLOG_TOKEN.',
+  );
+}
+
+function clientFiles(env: NodeJS.ProcessEnv): Target[] {
+  const paths = [join(env.SYNCLOG_DATA_DIR || '.synclog', CLIENT_FILE), userClientFile()];
+  return paths.filter(existsSync).map((path) => {
+    const { server, token } = readClientFile(path);
+    return { server: normalized(server), token: checked(token), tokenSource: path };
+  });
+}
+
+function readClientFile(path: string): ClientFile {
+  const text = readFileSync(path, 'utf8');
+  try {
+    const [server, token] = ['server', 'token'].map((key) => textAt(JSON.parse(text), key));
+    if (server && token) return { server, token };
+  } catch {
+    // The parser's message would quote the token.
+  }
+  throw new Error(`${path} is not JSON with a server and a token. Delete it, or start \`synclog serve\` again.`);
+}
+
+async function withKubeconfigToken(server: string, file: string | undefined, env: NodeJS.ProcessEnv): Promise<Target> {
+  const refusal = (reason: string): Error =>
+    new Error(`No token for ${server}: give --token, or set SYNCLOG_TOKEN. The kubeconfig is of no use. ${reason}`);
+  if (!server.startsWith('https:') && !isLoopback(server)) throw refusal('Its token is never sent over plain HTTP.');
+  const { localEndpoint } = await import('../../cluster/connection/kubeconfig.js');
+  let authorization: string | undefined;
+  try {
+    ({ authorization } = await localEndpoint(file, env).credentials());
+  } catch (error) {
+    throw refusal((error as Error).message);
+  }
+  const token = /^Bearer (.+)$/.exec(authorization ?? '')?.[1];
+  if (!token) throw refusal('Its user has no token; `kubectl create token` makes one.');
+  return { server, token: checked(token), tokenSource: 'the kubeconfig' };
+}
+
+/** A bare `HOST:PORT`, as Argo CD takes it, means HTTPS unless the host is this machine. */
+function normalized(server: string): string {
+  const scheme = server.includes('://') ? '' : isLoopback(`http://${server}`) ? 'http://' : 'https://';
+  const url = URL.canParse(scheme + server) ? new URL(scheme + server) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
+    throw new Error('The server must be an http:// or https:// URL, without credentials or a query.');
+  }
+  return url.href.replace(/\/+$/, '');
+}
+
+function isLoopback(url: string): boolean {
+  return URL.canParse(url) && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
+function checked(token: string): string {
+  if (!/^[!-~]+$/.test(token.trim())) throw new Error('The token holds a space, or a character that no token has.');
+  return token.trim();
+}

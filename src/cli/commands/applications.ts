@@ -1,0 +1,62 @@
+import type { Application } from '../../api/contract/applications.js';
+import { addressOf, type ApplicationFlags } from '../client/application-name.js';
+import { type Client, connect } from '../client/client.js';
+import { APPLICATION_COLUMNS, nameOf, printApplication } from '../output/application.js';
+import { dateTime, type Format, present } from '../output/format.js';
+import { printTable } from '../output/table.js';
+import { note, print } from '../output/terminal.js';
+import { readTime } from '../times.js';
+
+export interface OutputFlags extends ApplicationFlags {
+  output: Format;
+}
+
+export interface ListFlags extends OutputFlags {
+  project?: string[];
+  selector?: string;
+  repo?: string;
+}
+
+export interface RefreshFlags extends OutputFlags {
+  refresh?: true;
+  hardRefresh?: true;
+}
+
+export async function list(flags: ListFlags): Promise<void> {
+  const { appNamespace, project, selector, repo } = flags;
+  const client = await connect(flags);
+  const { items } = await client.call('listApplications', { query: { appNamespace, project, selector, repo } });
+  await present(flags.output, items, () => {
+    if (flags.output === 'name') items.forEach((application) => print(nameOf(application)));
+    else if (items.length === 0) note('No applications.');
+    else printTable(items, APPLICATION_COLUMNS);
+  });
+}
+
+export function fetchApplication(client: Client, name: string, flags: RefreshFlags): Promise<Application> {
+  const { params, query } = addressOf(name, flags);
+  const refresh = flags.hardRefresh ? 'hard' : flags.refresh && 'normal';
+  return client.call('getApplication', { params, query: { ...query, refresh } });
+}
+
+export async function get(name: string, flags: RefreshFlags): Promise<void> {
+  await present(flags.output, await fetchApplication(await connect(flags), name, flags), printApplication);
+}
+
+export async function terminate(name: string, flags: OutputFlags): Promise<void> {
+  const client = await connect(flags);
+  const terminated = await client.call('terminate', addressOf(name, flags));
+  await present(flags.output, terminated, ({ operation }) => print(`Asked operation ${operation} of ${name} to stop.`));
+}
+
+export async function state(name: string, flags: OutputFlags & { at: string }): Promise<void> {
+  const { params, query } = addressOf(name, flags);
+  const at = /^\d+$/.test(flags.at) ? flags.at : await readTime('--at', flags.at, 'end');
+  const client = await connect(flags);
+  const { application, ...moment } = await client.call('pastState', { params, query: { ...query, at } });
+  await present(flags.output, { ...application, at: moment }, () => {
+    const gone = moment.present ? '' : ' It had been deleted by then.';
+    print(`As of position ${moment.position}, ${dateTime(moment.time)}.${gone}\n`);
+    printApplication(application);
+  });
+}

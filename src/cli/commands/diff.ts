@@ -1,0 +1,97 @@
+import type { Diff } from '../../api/contract/applications.js';
+import { formatRef } from '../../domain/resource.js';
+import { yamlDiff } from '../../projections/yaml-diff.js';
+import { addressOf } from '../client/application-name.js';
+import { type Client, connect } from '../client/client.js';
+import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';
+import { readLocalFiles } from '../local-files.js';
+import { linesOf, printDiffLines } from '../output/diff.js';
+import { count, present, shortRevisions } from '../output/format.js';
+import { note, print } from '../output/terminal.js';
+import { fetchApplication, type RefreshFlags } from './applications.js';
+
+/** GitHub refuses a comment of more than 65,536 characters. */
+const MARKDOWN_ROOM = 60_000;
+
+export interface DiffFlags extends RefreshFlags {
+  revision?: string[];
+  local?: string;
+  localRepoRoot?: string;
+}
+
+type ResourceDiff = Diff['resources'][number];
+
+export async function diff(name: string, flags: DiffFlags): Promise<ExitCode> {
+  if (flags.localRepoRoot && !flags.local) throw new Error('--local-repo-root needs --local.');
+  const { revisions, resources: all } = await fetchDiff(await connect(flags), name, flags);
+  const resources = all.filter(({ status }) => status !== 'Synced');
+  const against = flags.local ? 'the local files' : shortRevisions(revisions);
+
+  await present(flags.output, { revisions, resources }, () => {
+    if (flags.output === 'markdown') print(toMarkdown(name, against, resources));
+    else if (resources.length === 0) note(`No differences between the cluster and ${against}.`);
+    else resources.forEach(printResource);
+  });
+  const differs = resources.some(({ status }) => status === 'OutOfSync');
+  return resources.length > 0 && !differs ? EXIT.trouble : exitCodeOf(!differs);
+}
+
+async function fetchDiff(client: Client, name: string, flags: DiffFlags): Promise<Diff> {
+  const { params, query } = addressOf(name, flags);
+  const application =
+    flags.local || flags.refresh || flags.hardRefresh ? await fetchApplication(client, name, flags) : undefined;
+  if (!application || !flags.local)
+    return client.call('diff', { params, query: { ...query, revision: flags.revision } });
+  const files = readLocalFiles(application, flags.local, flags.localRepoRoot);
+  return client.call('diffLocal', { params, query, body: { files } });
+}
+
+function effectOf({ status, live, failure, requiresPruning }: ResourceDiff): string {
+  if (status === 'Unknown') return 'could not be compared';
+  if (failure) return 'would be refused';
+  if (requiresPruning) return 'would be pruned';
+  return live ? 'would change' : 'would be created';
+}
+
+/** Without a prediction, the whole of the live object would show as removed. */
+function hunksOf({ live, predicted, requiresPruning }: ResourceDiff): string {
+  if (requiresPruning) return yamlDiff(live, null);
+  return predicted ? yamlDiff(live, predicted) : '';
+}
+
+function printResource(item: ResourceDiff): void {
+  print(`===== ${formatRef(item.resource)} ${effectOf(item)} =====`, 'bold');
+  if (item.failure) print(item.failure.message, 'red');
+  printDiffLines(linesOf(hunksOf(item)));
+  print();
+}
+
+export function toMarkdown(name: string, against: string, resources: ResourceDiff[]): string {
+  const subject = `${code(name)} against ${code(against)}`;
+  if (resources.length === 0) return `### ${subject}: no differences`;
+  let text = `### ${subject}: ${count(resources.length, 'difference')}\n`;
+  for (const [index, item] of resources.entries()) {
+    const heading = `\n${code(formatRef(item.resource))} ${effectOf(item)}\n`;
+    if (text.length + heading.length > MARKDOWN_ROOM) return `${text}\nAnd ${resources.length - index} more.`;
+    const blocks = fenced('', item.failure?.message ?? '') + fenced('diff', hunksOf(item));
+    text +=
+      heading + (text.length + blocks.length > MARKDOWN_ROOM ? '\nThe diff is too long for a comment.\n' : blocks);
+  }
+  return text.trimEnd();
+}
+
+/** Longer than any run of backticks in the text, so that nothing in a manifest can end it. */
+function fenceFor(text: string, shortest: number): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), shortest));
+}
+
+function code(text: string): string {
+  const line = text.replace(/\s+/g, ' ');
+  const fence = fenceFor(line, 1);
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : fence + line + fence;
+}
+
+function fenced(language: string, text: string): string {
+  const fence = fenceFor(text, 3);
+  return text && `\n${fence}${language}\n${text.trimEnd()}\n${fence}\n`;
+}

@@ -1,0 +1,166 @@
+import { formatRef, resourceKey } from '../../domain/resource.js';
+import { listSome } from '../../domain/text.js';
+import type { Explanation, ManifestDiff, OperationDetail, ResourceEvidence } from '../../projections/shapes.js';
+import { connect } from '../client/client.js';
+import { linesOf, printDiffLines } from '../output/diff.js';
+import { count, dateTime, kindOf, present, shortId, shortRevisions, took } from '../output/format.js';
+import { printFields, printTable } from '../output/table.js';
+import { oneLine, print } from '../output/terminal.js';
+import type { OutputFlags } from './applications.js';
+
+/** How much of each part fits one screen. */
+const BRIEF = { attempts: 5, failures: 5, resources: 8, events: 5, lines: 40 };
+const FULL = { attempts: Infinity, failures: Infinity, resources: Infinity, events: Infinity, lines: Infinity };
+type Room = typeof BRIEF;
+
+export async function explain(id: string, flags: OutputFlags & { full?: true }): Promise<void> {
+  const client = await connect(flags);
+  await present(flags.output, await client.call('explain', { params: { id } }), (explanation) => {
+    const room = flags.full ? FULL : BRIEF;
+    printSummary(explanation);
+    printFailures(explanation, room);
+    for (const evidence of explanation.evidence) printEvidence(evidence, room);
+    printAttempts(explanation, room);
+    printChanges(explanation, room);
+    printDiffs(explanation, room);
+    if (explanation.redacted.length > 0)
+      print(`\nRedacted, and so not shown: ${listSome(explanation.redacted, ', ', 3)}`);
+  });
+}
+
+function heading(text: string): void {
+  print(`\n${oneLine(text)}`, 'bold');
+}
+
+function askedBy({ actor, declaredBy }: OperationDetail): string {
+  return declaredBy ? `${actor}, which says that it is ${declaredBy} (not verified)` : actor;
+}
+
+function printSummary({ operation, failures }: Explanation): void {
+  const { phase, attempts, commit, finishedAt, message } = operation;
+  const lasted = finishedAt ? ` after ${took(operation)}` : '';
+  // Any other message only repeats the failures, which get their own part.
+  const addsToFailures = failures.length === 0 || !finishedAt || message.startsWith('Operation ');
+  printFields([
+    ['Operation', operation.id],
+    ['Application', operation.application],
+    ['Result', `${phase}${lasted}, ${count(attempts, 'attempt')}`],
+    ['Message', addsToFailures ? message : undefined],
+    ['Started', dateTime(operation.startedAt)],
+    ['Revision', operation.revisions.join(', ')],
+    ['Commit', commit && `${commit.subject} (${commit.author}, ${dateTime(commit.time)})`],
+    ['Trigger', `${kindOf(operation)}${operation.rollbackOf ? ` to ${shortId(operation.rollbackOf)}` : ''}`],
+    ['Asked by', askedBy(operation)],
+    ['Reason', operation.reason],
+    ['Health after', operation.health],
+  ]);
+}
+
+function printFailures({ failures, toolOutput }: Explanation, room: Room): void {
+  if (failures.length > 0) heading('What failed');
+  for (const { resource, field, reason, message, permanent } of failures.slice(0, room.failures)) {
+    print(oneLine(`  ${formatRef(resource)}${field ? `, field ${field}` : ''}`), 'red');
+    print(oneLine(`    ${reason}: ${message}${permanent ? ' (retrying will not help)' : ''}`));
+  }
+  printRest(failures.length - room.failures, 'failure');
+  if (!toolOutput) return;
+  heading('What the tool said');
+  const lines = linesOf(toolOutput);
+  for (const line of lines.slice(0, room.lines)) print(`  ${line}`);
+  printRest(lines.length - room.lines, 'line');
+}
+
+function printEvidence({ resource, containers, events, gaps }: ResourceEvidence, room: Room): void {
+  heading(`What the cluster knew of ${formatRef(resource)}`);
+  for (const { pod, container, state, reason, exitCode, restarts } of containers.slice(0, room.events)) {
+    const facts = [
+      state,
+      reason,
+      exitCode !== undefined && `exit code ${exitCode}`,
+      restarts > 0 && count(restarts, 'restart'),
+    ];
+    print(oneLine(`  ${pod}/${container}: ${facts.filter(Boolean).join(', ')}`));
+  }
+  const warningsFirst = events.toSorted((a, b) => Number(b.type === 'Warning') - Number(a.type === 'Warning'));
+  for (const { about, type, reason, message, count: times } of warningsFirst.slice(0, room.events)) {
+    print(oneLine(`  ${type} ${reason} on ${about}${times > 1 ? ` (${times} times)` : ''}: ${message}`));
+  }
+  for (const gap of gaps) print(oneLine(`  Not known: ${gap}`));
+}
+
+function printAttempts({ attempts }: Explanation, room: Room): void {
+  if (attempts.length < 2) return;
+  print();
+  printTable(attempts.slice(-room.attempts), {
+    ATTEMPT: ({ attempt }) => attempt,
+    STARTED: ({ startedAt }) => dateTime(startedAt),
+    TOOK: took,
+    RESULT: ({ phase }) => phase,
+    MESSAGE: ({ failures, message }) =>
+      failures.length > 0
+        ? listSome(
+            failures.map(({ resource, reason }) => `${formatRef(resource)}: ${reason}`),
+            '; ',
+            3,
+          )
+        : message,
+  });
+}
+
+function printChanges({ operation, resources }: Explanation, room: Room): void {
+  if (operation.origin !== 'synclog')
+    return print('\nAnother controller ran this sync, so its steps are not on record.');
+  heading(`Changed in the cluster${operation.changes.length === 0 ? ': nothing' : ''}`);
+  printByAction(
+    operation.changes.map(({ action, resource }) => [action, formatRef(resource)]),
+    room,
+  );
+
+  const changed = new Set(operation.changes.map(({ resource }) => resourceKey(resource)));
+  const others = resources.filter(({ resource }) => !changed.has(resourceKey(resource)));
+  if (others.length > 0) heading(operation.dryRun ? 'What a real sync would do' : 'Not changed');
+  printByAction(
+    others.map(({ action, resource, message }) => [
+      action === 'pending' ? 'not applied' : action,
+      action === 'skipped' ? `${formatRef(resource)} (${message})` : formatRef(resource),
+    ]),
+    room,
+  );
+}
+
+function printByAction(items: [action: string, name: string][], room: Room): void {
+  for (const action of new Set(items.map(([action]) => action))) {
+    const names = items.filter((item) => item[0] === action).map(([, name]) => name);
+    const rest = names.length > room.resources ? `, and ${names.length - room.resources} more` : '';
+    print(oneLine(`  ${action.padEnd(12)} ${names.slice(0, room.resources).join(', ')}${rest}`));
+  }
+}
+
+function printDiffs({ diffs, lastGood, failures, operation }: Explanation, room: Room): void {
+  if (operation.manifests === null || operation.trigger === 'deletion') return;
+  const base = lastGood && `the last good sync (${shortId(lastGood.id)}, ${shortRevisions([lastGood.revision])})`;
+  if (!diffs)
+    return print(
+      `\nThe manifests cannot be compared with those of ${base ?? 'an earlier sync'}: they are not on record.`,
+    );
+  heading(
+    base
+      ? `Manifests against ${base}${diffs.length === 0 ? ': the same' : ''}`
+      : 'Manifests (no sync had succeeded before)',
+  );
+
+  const failed = new Set(failures.map(({ resource }) => resourceKey(resource)));
+  const rank = ({ resource }: ManifestDiff): number => (failed.has(resourceKey(resource)) ? 0 : 1);
+  const lines = diffs
+    .toSorted((a, b) => rank(a) - rank(b))
+    .flatMap(({ resource, change, diff, omitted }) => [
+      oneLine(`===== ${formatRef(resource)} ${change}${omitted ? ` (${omitted})` : ''} =====`),
+      ...linesOf(diff ?? ''),
+    ]);
+  printDiffLines(lines.slice(0, room.lines));
+  printRest(lines.length - room.lines, 'line');
+}
+
+function printRest(rest: number, noun: string): void {
+  if (rest > 0) print(`… and ${count(rest, `more ${noun}`)}; --full shows all`, 'dim');
+}

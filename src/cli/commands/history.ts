@@ -1,0 +1,156 @@
+import type { HistorySelection } from '../../api/contract/history.js';
+import { formatRef } from '../../domain/resource.js';
+import { listSome } from '../../domain/text.js';
+import type {
+  DeliveryFigures,
+  DriftEntry,
+  HistoryEntry,
+  OperationPhase,
+  StatsGrouping,
+} from '../../projections/shapes.js';
+import { applicationFilter } from '../client/application-name.js';
+import { connect } from '../client/client.js';
+import {
+  dateTime,
+  type Format,
+  kindOf,
+  present,
+  shortId,
+  shortRevisions,
+  span,
+  toJson,
+  took,
+} from '../output/format.js';
+import { type Columns, printTable, shorten } from '../output/table.js';
+import { note, outputClosed, print, printable, write } from '../output/terminal.js';
+import { readPeriod } from '../times.js';
+import type { OutputFlags } from './applications.js';
+
+interface PeriodFlags extends OutputFlags {
+  since?: string;
+  until?: string;
+  limit?: number;
+}
+
+export interface HistoryFlags
+  extends PeriodFlags, Pick<HistorySelection, 'actor' | 'revision' | 'project' | 'cluster' | 'resource' | 'image'> {
+  phase?: OperationPhase[];
+}
+
+export interface DriftFlags extends PeriodFlags {
+  resource?: string;
+  manager?: string;
+}
+
+export interface StatsFlags extends HistoryFlags {
+  by: StatsGrouping;
+}
+
+const HISTORY_COLUMNS: Columns<HistoryEntry> = {
+  ID: ({ id }) => shortId(id),
+  STARTED: ({ startedAt }) => dateTime(startedAt),
+  APPLICATION: ({ application }) => application,
+  PHASE: ({ phase, attempts }) => (attempts > 1 ? `${phase} (${attempts} tries)` : phase),
+  TOOK: took,
+  REVISION: ({ revisions }) => shortRevisions(revisions),
+  TRIGGER: kindOf,
+  ACTOR: ({ actor }) => (actor === 'automated' ? '' : actor),
+  CHANGED: ({ changed: { created, configured, pruned } }) =>
+    [created && `+${created}`, configured && `~${configured}`, pruned && `-${pruned}`].filter(Boolean).join(' '),
+  HEALTH: ({ health }) => health,
+  DETAIL: detailOf,
+};
+
+function detailOf({ phase, message, commit, reason }: HistoryEntry): string {
+  const change = commit && `${shorten(commit.subject, 60)} (${commit.author.replace(/ <.*>$/, '')})`;
+  return [reason && `"${reason}"`, change, phase !== 'Succeeded' && message].filter(Boolean).join(' | ');
+}
+
+const DRIFT_COLUMNS: Columns<DriftEntry> = {
+  TIME: ({ time }) => dateTime(time),
+  APPLICATION: ({ application }) => application,
+  RESOURCE: ({ resource }) => formatRef(resource),
+  MANAGER: ({ manager }) => manager,
+  'UNDONE BY': ({ undoneBy }) => shortId(undoneBy),
+  FIELDS: ({ deleted, fields }) => (deleted ? '(deleted)' : listSome(fields, ', ', 5)),
+};
+
+async function selectionOf(application: string | undefined, flags: HistoryFlags): Promise<HistorySelection> {
+  const { phase, actor, revision, project, cluster, resource, image } = flags;
+  const filters = { phase, actor, revision, project, cluster, resource, image };
+  return { ...applicationFilter(application, flags), ...(await readPeriod(flags)), ...filters };
+}
+
+export async function history(application: string | undefined, flags: HistoryFlags): Promise<void> {
+  const selection = await selectionOf(application, flags);
+  const pages = (await connect(flags)).pages('listOperations', selection, flags.limit);
+  if (flags.output !== 'csv') return printPages(pages, flags.output, HISTORY_COLUMNS, 'No operations match.');
+
+  const { historyCsv } = await import('../../projections/csv.js');
+  let header = true;
+  for await (const page of pages) {
+    writeCsv(historyCsv(page, { header }));
+    header = false;
+    if (outputClosed.aborted) return;
+  }
+}
+
+export async function drift(application: string | undefined, flags: DriftFlags): Promise<void> {
+  const { resource, manager } = flags;
+  const query = { ...applicationFilter(application, flags), ...(await readPeriod(flags)), resource, manager };
+  const pages = (await connect(flags)).pages('listDrift', query, flags.limit);
+  await printPages(pages, flags.output, DRIFT_COLUMNS, 'No drift is on record.');
+}
+
+export async function stats(application: string | undefined, flags: StatsFlags): Promise<void> {
+  const query = { ...(await selectionOf(application, flags)), by: flags.by };
+  const answer = await (await connect(flags)).call('stats', { query });
+  if (flags.output === 'csv') {
+    const { csv } = await import('../../projections/csv.js');
+    const keys = Object.keys(answer.total) as (keyof DeliveryFigures)[];
+    return writeCsv(
+      csv([[flags.by, ...keys], ...answer.groups.map((group) => [group.name, ...keys.map((key) => group[key])])]),
+    );
+  }
+  await present(flags.output, answer, ({ since, until, total, groups }) => {
+    if (groups.length === 0) return note('No syncs match.');
+    const seconds = (value: number | null): string => (value === null ? '-' : span(value * 1000));
+    print(`From ${dateTime(since)} to ${dateTime(until)}. Times are medians.\n`);
+    printTable(groups.length > 1 ? [...groups, { name: '(all)', ...total }] : groups, {
+      [flags.by.toUpperCase()]: ({ name }) => name,
+      SYNCS: ({ syncs }) => syncs,
+      DEPLOYMENTS: ({ deployments }) => deployments,
+      'PER DAY': ({ deploymentsPerDay }) => deploymentsPerDay.toFixed(1),
+      FAILURES: ({ failures, failureRate }) => `${failures} (${Math.round((failureRate ?? 0) * 100)}%)`,
+      DEGRADED: ({ degraded }) => degraded,
+      'SELF-HEALS': ({ selfHeals }) => selfHeals,
+      'COMMIT TO SYNCED': ({ leadTimeSeconds }) => seconds(leadTimeSeconds),
+      'TIME TO RECOVER': ({ recoverySeconds }) => seconds(recoverySeconds),
+    });
+  });
+}
+
+function writeCsv(text: string): void {
+  write(text.split('\r\n').map(printable).join('\r\n'));
+}
+
+/** JSON goes out a page at a time, so that its length does not matter. A table needs all its rows for its widths. */
+async function printPages<Row>(
+  pages: AsyncIterable<Row[]>,
+  format: Format,
+  columns: Columns<Row>,
+  whenEmpty: string,
+): Promise<void> {
+  const rows: Row[] = [];
+  let opening = '[';
+  for await (const page of pages) {
+    if (outputClosed.aborted) return;
+    if (format !== 'json') rows.push(...page);
+    else if (page.length > 0) {
+      write(opening + printable(toJson(page, 2).slice(1, -2)));
+      opening = ',';
+    }
+  }
+  if (format === 'json') print(opening === '[' ? '[]' : '\n]');
+  else await present(format, rows, () => (rows.length > 0 ? printTable(rows, columns) : note(whenEmpty)));
+}

@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { Clusters } from '../../cluster/clusters.js';
+import { openDatabase } from '../../log/database.js';
+import { createStore } from '../../log/store.js';
+import { rebuildProjections } from '../../projections/projections.js';
+import { createLogger, type Logger } from '../../runtime/logger.js';
+import type { StoreOptions } from '../../runtime/options.js';
+import { clusterKeyStore } from '../../secrets/cluster-key-store.js';
+import { fileKeyStore, Keyring } from '../../secrets/keyring.js';
+import { type ExitCode, exitCodeOf } from '../exit.js';
+import { count } from '../output/format.js';
+import { note, print } from '../output/terminal.js';
+import { type StoreFlags, storeOptionsOf } from '../server-options.js';
+
+export interface RebuildFlags extends StoreFlags {
+  fromKafka?: true;
+}
+
+/** Unlike `serve`, it never begins a log or makes keys: a mistyped flag must not leave a new, empty store behind. */
+export async function rebuild(flags: RebuildFlags): Promise<ExitCode> {
+  const options = storeOptionsOf(flags);
+  const { databaseUrl, dataDir, kafka } = options;
+  if (flags.fromKafka && !kafka) throw new Error('--from-kafka needs --kafka-brokers.');
+  if (!flags.fromKafka && !databaseUrl && !existsSync(join(dataDir, 'database'))) {
+    throw new Error(`There is no database in ${dataDir}. Give the --data-dir or --database-url of \`serve\`.`);
+  }
+  const logger = createLogger(options.logLevel);
+  const keyring = await existingKeys(options, logger);
+  const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { dataDir }, logger);
+  try {
+    let gapAt: number | null = null;
+    if (flags.fromKafka && kafka) {
+      const { rebuildFromKafka } = await import('../../transport/rebuild.js');
+      const rebuilt = await rebuildFromKafka(kafka, db, logger, keyring);
+      print(`Restored ${count(rebuilt.events, 'event')} and ${count(rebuilt.blobs, 'blob')} from Kafka.`);
+      gapAt = rebuilt.gapAt;
+    }
+    const { position, applications } = await rebuildProjections(createStore(db, keyring, logger));
+    print(
+      `Rebuilt the history from ${count(position, 'event')}, and the snapshots of ${count(applications, 'application')}.`,
+    );
+    if (gapAt !== null)
+      note(`Stopped at a gap: Kafka lacks position ${gapAt}, so the events after it are not restored.`);
+    return exitCodeOf(gapAt === null);
+  } finally {
+    await db.close();
+  }
+}
+
+async function existingKeys(options: StoreOptions, logger: Logger): Promise<Keyring> {
+  const file = options.keysFile ?? (options.databaseUrl ? undefined : join(options.dataDir, 'keys.json'));
+  const keys = file ? await fileKeyStore(file).read() : await keysInCluster(options, logger);
+  if (keys !== null) return new Keyring(keys);
+  const place = file ?? `the Secret ${options.scope.controlNamespace}/synclog-keys`;
+  throw new Error(`The log's keys are not in ${place}. Restore them from your backup, or give --keys-file.`);
+}
+
+async function keysInCluster({ kubeconfig, scope }: StoreOptions, logger: Logger): Promise<string | null> {
+  const clusters = new Clusters({ kubeconfig, readOnly: true, logger });
+  try {
+    return await clusterKeyStore(clusters.local, scope.controlNamespace, { mayCreate: false }).read();
+  } finally {
+    clusters.close();
+  }
+}

@@ -1,0 +1,53 @@
+import { applicationFilter } from '../client/application-name.js';
+import { connect } from '../client/client.js';
+import { saveFile } from '../files.js';
+import { present, toJson } from '../output/format.js';
+import { note, print } from '../output/terminal.js';
+import { readPeriod } from '../times.js';
+import type { OutputFlags } from './applications.js';
+
+export interface SaveFlags extends Omit<OutputFlags, 'output'> {
+  out: string;
+}
+
+export interface ExportFlags extends SaveFlags {
+  operation?: string;
+  project?: string;
+  since?: string;
+  until?: string;
+}
+
+export async function exportBundle(application: string | undefined, flags: ExportFlags): Promise<void> {
+  const { operation, project, out } = flags;
+  if (out === '-' && process.stdout.isTTY)
+    throw new Error('A bundle is not for a terminal: name a file, or use a pipe.');
+  const query = { ...applicationFilter(application, flags), ...(await readPeriod(flags)), operation, project };
+  const client = await connect(flags);
+  await saveFile(out, await client.open('exportBundle', { query }));
+  if (out !== '-') print(`Wrote ${out}. Anyone can check it, offline, with: synclog verify --bundle ${out}`);
+}
+
+export async function checkpoint(flags: SaveFlags): Promise<void> {
+  const client = await connect(flags);
+  // The first one hashes the whole log.
+  const statement = (await client.call('checkpoint', {}, { silenceMs: 0 })) as { position: number };
+  if (flags.out === '-') return print(toJson(statement, 2));
+  await saveFile(flags.out, [`${toJson(statement, 2)}\n`]);
+  print(`Wrote ${flags.out}, which covers the log up to position ${statement.position}.`);
+  note("Keep it where the database's administrators cannot change it.");
+}
+
+export async function publicKey(flags: SaveFlags): Promise<void> {
+  const { keyId, publicKey: pem } = await (await connect(flags)).call('publicKey');
+  if (flags.out === '-') return print(pem.trimEnd());
+  await saveFile(flags.out, [pem]);
+  print(`Wrote the key ${keyId} to ${flags.out}.`);
+}
+
+export async function redact(digest: string, flags: OutputFlags & { reason: string }): Promise<void> {
+  const body = { digest: /^[\da-f]{64}$/.test(digest) ? `sha256:${digest}` : digest, reason: flags.reason };
+  const redaction = await (await connect(flags)).call('redact', { body });
+  await present(flags.output, redaction, ({ position }) =>
+    print(`Erased ${body.digest}. That is on record at position ${position}.`),
+  );
+}

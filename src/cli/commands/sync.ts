@@ -1,0 +1,139 @@
+import type { Application, SyncBody } from '../../api/contract/applications.js';
+import type { Event } from '../../domain/events/index.js';
+import type { ResourceSelector } from '../../domain/spec/application.js';
+import { addressOf } from '../client/application-name.js';
+import { type Client, connect } from '../client/client.js';
+import { deadline, follow } from '../client/follow.js';
+import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';
+import { nameOf } from '../output/application.js';
+import { present, shortId, span } from '../output/format.js';
+import { Progress } from '../output/progress.js';
+import { note, print } from '../output/terminal.js';
+import { fetchApplication, type OutputFlags } from './applications.js';
+
+export interface OperationFlags extends OutputFlags {
+  prune?: true;
+  dryRun?: true;
+  reason?: string;
+  async?: true;
+  timeout?: number;
+}
+
+export interface SyncFlags extends OperationFlags {
+  revision?: string[];
+  resource?: string[];
+  force?: true;
+  strategy?: 'hook' | 'apply';
+  syncOption?: string[];
+  serverSide?: true;
+  replace?: true;
+  applyOutOfSyncOnly?: true;
+  retryLimit?: number;
+  retryBackoffDuration?: number;
+  retryBackoffMaxDuration?: number;
+  retryBackoffFactor?: number;
+}
+
+export async function sync(name: string, flags: SyncFlags): Promise<ExitCode> {
+  const address = addressOf(name, flags);
+  const { prune, dryRun, reason, revision: revisions = [], resource, force, strategy } = flags;
+  const retryStrategy = retryOf(flags);
+  const client = await connect(flags);
+  const options = optionsOf(flags);
+  const application = resource || options.length > 0 ? await fetchApplication(client, name, flags) : undefined;
+  const body: SyncBody = {
+    prune,
+    dryRun,
+    reason,
+    ...(revisions.length > 1 ? { revisions } : { revision: revisions[0] }),
+    resources: application && resource?.map((text) => readSelector(text, application)),
+    strategy: force || strategy ? { [strategy ?? 'hook']: { force } } : undefined,
+    syncOptions: application && options.length > 0 ? { items: onTopOfSpec(options, application) } : undefined,
+    retryStrategy,
+  };
+  return watchOperation(client, await client.call('sync', { ...address, body }), flags);
+}
+
+/** A number below 10000 is the id of an entry in `status.history`, as in Argo CD. */
+export async function rollback(name: string, to: string, flags: OperationFlags): Promise<ExitCode> {
+  const { prune, dryRun, reason } = flags;
+  const address = addressOf(name, flags);
+  const client = await connect(flags);
+  const body = { prune, dryRun, reason, ...(/^\d{1,4}$/.test(to) ? { id: Number(to) } : { operation: to }) };
+  return watchOperation(client, await client.call('rollback', { ...address, body }), flags);
+}
+
+function optionsOf({ syncOption = [], serverSide, replace, applyOutOfSyncOnly }: SyncFlags): string[] {
+  const switches = { ServerSideApply: serverSide, Replace: replace, ApplyOutOfSyncOnly: applyOutOfSyncOnly };
+  return [...syncOption, ...Object.entries(switches).flatMap(([name, isOn]) => (isOn ? `${name}=true` : []))];
+}
+
+/** A request's options replace the spec's, so `--server-side` alone would drop its `CreateNamespace`, or its `Prune=false`. */
+function onTopOfSpec(options: string[], { spec }: Application): string[] {
+  const keyOf = (option: string): string | undefined => option.split('=')[0];
+  const written = [spec.syncPolicy?.syncOptions ?? []].flat().map(String);
+  return [...written.filter((option) => !options.map(keyOf).includes(keyOf(option))), ...options];
+}
+
+function retryOf(flags: SyncFlags): SyncBody['retryStrategy'] {
+  const text = (ms: number | undefined): string | undefined => (ms === undefined ? undefined : `${ms}ms`);
+  const backoff = {
+    duration: text(flags.retryBackoffDuration),
+    maxDuration: text(flags.retryBackoffMaxDuration),
+    factor: flags.retryBackoffFactor,
+  };
+  if (flags.retryLimit !== undefined) return { limit: flags.retryLimit, backoff };
+  if (Object.values(backoff).some((value) => value !== undefined))
+    throw new Error('--retry-backoff-* needs --retry-limit.');
+  return undefined;
+}
+
+/** Argo CD's `GROUP:KIND:[NAMESPACE/]NAME`, or `KIND/[NAMESPACE/]NAME`, whose group the application's resources tell. */
+function readSelector(text: string, application: Application): ResourceSelector {
+  const argo = /^([a-z0-9.-]*):(\w+):(?:([^/]+)\/)?([^/*]+)$/.exec(text);
+  if (argo) return { group: argo[1], kind: argo[2] ?? '', namespace: argo[3], name: argo[4] ?? '' };
+
+  const [, kind, namespace, name] = /^(\w+)\/(?:([^/]+)\/)?([^/*]+)$/.exec(text) ?? [];
+  if (!kind) throw new Error(`--resource: "${text}" is neither KIND/NAME nor GROUP:KIND:NAME, without wildcards.`);
+  const [match, another] = (application.status.resources ?? []).filter(
+    (item) =>
+      item.kind.toLowerCase() === kind.toLowerCase() &&
+      item.name === name &&
+      (!namespace || item.namespace === namespace),
+  );
+  if (!match) throw new Error(`--resource: ${nameOf(application)} has no ${text}.`);
+  if (another) throw new Error(`--resource: more than one resource is ${text}. Write GROUP:KIND:NAMESPACE/NAME.`);
+  return { group: match.group, kind: match.kind, namespace: match.namespace, name: match.name };
+}
+
+async function watchOperation(client: Client, application: Application, flags: OperationFlags): Promise<ExitCode> {
+  const id = application.synclog.requestedOperation ?? '';
+  const isForPeople = flags.output === 'table';
+  if (isForPeople) print(`Operation ${id} of ${nameOf(application)}${flags.dryRun ? ' (dry run)' : ''}`, 'bold');
+
+  let code: ExitCode = EXIT.fine;
+  if (!flags.async) {
+    const end = await awaitEnd(client, id, isForPeople ? new Progress() : undefined, deadline(flags.timeout));
+    if (!end)
+      note(
+        `Gave up waiting after ${span(flags.timeout ?? 0)}. The operation goes on: see \`synclog explain ${shortId(id)}\`.`,
+      );
+    code = exitCodeOf(end?.type === 'OperationSucceeded');
+  }
+  if (!isForPeople) await present(flags.output, await client.call('getOperation', { params: { id } }), () => undefined);
+  return code;
+}
+
+async function awaitEnd(
+  client: Client,
+  id: string,
+  progress: Progress | undefined,
+  signal: AbortSignal,
+): Promise<Event | undefined> {
+  for await (const envelope of follow(client, 'streamEvents', { query: { operation: id, after: 0 } }, signal)) {
+    const event = envelope as Event;
+    progress?.show(event);
+    if (event.type === 'OperationSucceeded' || event.type === 'OperationFailed') return event;
+  }
+  return undefined;
+}

@@ -1,0 +1,126 @@
+import type { Verification } from '../../api/contract/audit.js';
+import { verifyBundle } from '../../audit/bundle-read.js';
+import { type Checkpoint, parseCheckpoint } from '../../audit/checkpoints.js';
+import { joinKubeAudit, type KubeAuditReport, type UnannouncedWrite } from '../../audit/kube-audit.js';
+import { checkSignature, type Signer, trustedKeyId } from '../../audit/signing.js';
+import type { Envelope } from '../../domain/events/envelope.js';
+import { type Client, connect } from '../client/client.js';
+import { type ExitCode, exitCodeOf } from '../exit.js';
+import { readTextFile } from '../files.js';
+import { count, dateTime, present } from '../output/format.js';
+import { printTable } from '../output/table.js';
+import { oneLine, print } from '../output/terminal.js';
+import type { OutputFlags } from './applications.js';
+
+export interface VerifyFlags extends OutputFlags {
+  bundle?: string;
+  checkpoint?: string;
+  publicKey?: string;
+  kubeAudit?: string;
+  kubeUser?: string[];
+}
+
+interface Report extends Verification {
+  signer: Signer | null;
+  checkpoint?: number;
+  kubeAudit?: KubeAuditReport;
+}
+
+const REASONS: Record<UnannouncedWrite['reason'], string> = {
+  NoIntent: 'no intent has its audit id',
+  OtherIntent: 'its audit id is that of another write',
+  Repeated: 'its intent had been sent already',
+};
+
+export async function verify(flags: VerifyFlags): Promise<ExitCode> {
+  if (flags.kubeUser && !flags.kubeAudit) throw new Error('--kube-user needs --kube-audit.');
+  const publicKey = flags.publicKey && readTextFile(flags.publicKey);
+  const report = flags.bundle ? await verifyBundle(flags.bundle, { publicKey }) : await verifyLog(flags, publicKey);
+  await present<Report>(flags.output, report, () => printReport(flags.bundle ? 'The bundle' : 'The log', report));
+  return exitCodeOf(report.ok);
+}
+
+async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Promise<Report> {
+  const trustedId = trustedKeyId(publicKey);
+  const saved = flags.checkpoint ? readCheckpoint(flags.checkpoint) : undefined;
+  const client = await connect(flags);
+  // A key alone asks whether this server signs with it.
+  const checkpoint =
+    saved ?? (publicKey ? ((await client.call('checkpoint', {}, { silenceMs: 0 })) as Checkpoint) : undefined);
+  const verification = await client.call('verify', { body: { checkpoint, publicKey } }, { silenceMs: 0 });
+
+  // The signature is checked here too: whether the key is the trusted one is not for the server to say.
+  const signer = checkpoint && checkSignature(checkpoint, trustedId);
+  const isForged = signer !== undefined && 'problem' in signer;
+  const problems =
+    isForged && verification.ok
+      ? [{ position: null, message: `The checkpoint ${signer.problem}.` }]
+      : verification.problems;
+  const kubeAudit = flags.kubeAudit ? await joinWithIntents(client, flags.kubeAudit, flags.kubeUser) : undefined;
+  const ok = verification.ok && !isForged && kubeAudit?.ok !== false;
+  return {
+    ...verification,
+    ok,
+    problems,
+    signer: isForged ? null : (signer ?? null),
+    checkpoint: checkpoint?.position,
+    kubeAudit,
+  };
+}
+
+function readCheckpoint(file: string): Checkpoint {
+  const text = readTextFile(file);
+  try {
+    return parseCheckpoint(text);
+  } catch (cause) {
+    throw new Error(`${file}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+async function joinWithIntents(client: Client, file: string, users: string[] | undefined): Promise<KubeAuditReport> {
+  async function* intents(): AsyncGenerator<Envelope> {
+    for await (const page of client.pages('listEvents', {
+      type: ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted'],
+    }))
+      yield* page;
+  }
+  const { controlNamespace } = await client.call('whoami');
+  const report = await joinKubeAudit(file, intents(), { users, namespace: controlNamespace });
+  if (report.users.length > 0) return report;
+  throw new Error(`${file} holds no write that synclog announced, so its user is not known. Name it with --kube-user.`);
+}
+
+function printReport(subject: string, { events, problems, signer, checkpoint, kubeAudit }: Report): void {
+  if (problems.length === 0) {
+    const agreement = checkpoint === undefined ? '' : `, in agreement with the checkpoint at position ${checkpoint}`;
+    print(`${subject} verifies: ${count(events, 'event')}${agreement}.`, 'green');
+  } else {
+    print(`${subject} does not verify:`, 'red');
+    for (const { message } of problems) print(`  ${oneLine(message)}`);
+  }
+  if (signer?.verified) print(`Signed by the key that you gave (${signer.keyId}).`);
+  else if (signer)
+    print(
+      `The signer is unverified: the key ${signer.keyId} could be anybody's. Give --public-key to check it.`,
+      'yellow',
+    );
+  if (kubeAudit) printKubeAudit(kubeAudit);
+}
+
+function printKubeAudit({ users, announced, exempt, unannounced }: KubeAuditReport): void {
+  const tally = `${announced} announced, ${exempt} exempt, ${unannounced.length} unannounced`;
+  print(
+    oneLine(`Writes by ${users.join(', ')} in the API server's audit log: ${tally}.`),
+    unannounced.length > 0 ? 'red' : 'green',
+  );
+  printTable(unannounced, {
+    TIME: ({ time }) => dateTime(time),
+    VERB: ({ verb }) => verb,
+    RESOURCE: ({ resource, group, subresource }) =>
+      `${resource}${group && `.${group}`}${subresource && `/${subresource}`}`,
+    NAME: ({ namespace, name }) => [namespace, name].filter(Boolean).join('/'),
+    CODE: ({ code }) => code,
+    'AUDIT ID': ({ auditId }) => auditId,
+    PROBLEM: ({ reason }) => REASONS[reason],
+  });
+}

@@ -1,0 +1,136 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Application } from '../../api/contract/applications.js';
+import { addressOf } from '../client/application-name.js';
+import { type Client, connect, RefusedError } from '../client/client.js';
+import { deadline, follow } from '../client/follow.js';
+import { type ExitCode, exitCodeOf } from '../exit.js';
+import { nameOf } from '../output/application.js';
+import { clock, present, shortId, span } from '../output/format.js';
+import { painted } from '../output/table.js';
+import { note, oneLine, write } from '../output/terminal.js';
+import type { OutputFlags } from './applications.js';
+
+/** An Application that `kubectl apply` has just made takes a moment to reach the log. */
+const APPEARANCE_MS = 3000;
+const LOOK_AGAIN_MS = 200;
+
+export interface Goals {
+  sync?: boolean;
+  health?: boolean;
+  suspended?: boolean;
+  degraded?: boolean;
+  operation?: boolean;
+}
+
+export interface WaitFlags extends OutputFlags, Goals {
+  delete?: true;
+  timeout?: number;
+}
+
+/** Undefined while there is more to wait for. */
+type Verdict = { problem: string | null } | undefined;
+
+export async function wait(names: string[], flags: WaitFlags): Promise<ExitCode> {
+  const client = await connect(flags);
+  const signal = deadline(flags.timeout);
+  const waitForOne = flags.delete ? waitUntilGone : waitForGoals;
+  const results = await Promise.all(names.map((name) => waitForOne(client, name, flags, signal)));
+  return exitCodeOf(results.every(Boolean));
+}
+
+/** `before` is the last status that was not still being worked out. */
+export function judge(asked: Goals, now: Application, before: Application | undefined): Verdict {
+  const isPlain = !(asked.sync ?? asked.health ?? asked.suspended ?? asked.degraded ?? asked.operation);
+  const goals: Goals = isPlain ? { sync: true, health: true, operation: true } : asked;
+  if (now.synclog.reconciling) return undefined;
+
+  const { sync, health, operationState: last } = now.status;
+  const isIdle = now.synclog.operation === null;
+  if (asked.operation && isIdle && last && last.phase !== 'Succeeded') {
+    return { problem: `operation ${shortId(now.synclog.lastOperation)} ended as ${last.phase}: ${last.message}` };
+  }
+  const healths = [goals.health && 'Healthy', goals.suspended && 'Suspended', goals.degraded && 'Degraded'].filter(
+    Boolean,
+  );
+  const isHealthReached = healths.length === 0 || healths.includes(health?.status);
+  if (isHealthReached && (!goals.sync || sync?.status === 'Synced') && (!goals.operation || isIdle))
+    return { problem: null };
+  const hasTurnedDegraded = health?.status === 'Degraded' && before && before.status.health?.status !== 'Degraded';
+  return !isHealthReached && hasTurnedDegraded ? { problem: 'it turned Degraded' } : undefined;
+}
+
+async function waitForGoals(client: Client, name: string, flags: WaitFlags, signal: AbortSignal): Promise<boolean> {
+  let application = await findSoon(client, name, flags);
+  let verdict: Verdict;
+  let settled: Application | undefined;
+  let told: string | undefined;
+  for await (const now of statesOf(client, application, signal)) {
+    verdict = now ? judge(flags, now, settled) : { problem: 'it was deleted' };
+    application = now ?? application;
+    if (!application.synclog.reconciling) settled = application;
+    const standing = standingOf(application);
+    if (flags.output === 'table' && standing !== told) {
+      write(
+        `${clock(new Date().toISOString())}  ${nameOf(application)}  ${standing.split(', ').map(painted).join(', ')}\n`,
+      );
+    }
+    told = standing;
+    if (verdict) break;
+  }
+  const problem = verdict ? verdict.problem : `gave up after ${span(flags.timeout ?? 0)}; it is ${told}`;
+  if (problem) {
+    note(`${nameOf(application)}: ${problem}`);
+    for (const { type, message } of application.status.conditions ?? []) note(`  ${type}: ${message}`);
+  }
+  await present(flags.output, application, () => undefined);
+  return problem === null;
+}
+
+/** Null once it is deleted. */
+async function* statesOf(client: Client, first: Application, signal: AbortSignal): AsyncGenerator<Application | null> {
+  yield first;
+  const query = { name: first.metadata.name, appNamespace: first.metadata.namespace };
+  for await (const { result } of follow(client, 'streamApplications', { query }, signal)) {
+    yield result.type === 'DELETED' ? null : result.application;
+  }
+}
+
+function standingOf({ status, synclog }: Application): string {
+  const { sync, health, operationState } = status;
+  const activity = operationState?.finishedAt ? undefined : operationState?.message;
+  const operation = synclog.operation && `Running ${shortId(synclog.operation)}${activity ? ` (${activity})` : ''}`;
+  const parts = [
+    sync?.status ?? 'Unknown',
+    health?.status ?? 'Unknown',
+    operation || (synclog.reconciling && 'comparing'),
+  ];
+  return oneLine(parts.filter(Boolean).join(', '));
+}
+
+async function findSoon(client: Client, name: string, flags: WaitFlags): Promise<Application> {
+  for (const giveUpAt = Date.now() + APPEARANCE_MS; ; await sleep(LOOK_AGAIN_MS)) {
+    try {
+      return await client.call('getApplication', addressOf(name, flags));
+    } catch (error) {
+      if (!isNotFound(error) || Date.now() > giveUpAt) throw error;
+    }
+  }
+}
+
+/** It asks again and again: a stream says nothing of an application that went before it was opened. */
+async function waitUntilGone(client: Client, name: string, flags: WaitFlags, signal: AbortSignal): Promise<boolean> {
+  for (; !signal.aborted; await sleep(LOOK_AGAIN_MS)) {
+    try {
+      await client.call('getApplication', addressOf(name, flags));
+    } catch (error) {
+      if (isNotFound(error)) return true;
+      throw error;
+    }
+  }
+  note(`${name}: gave up after ${span(flags.timeout ?? 0)}; it is still there`);
+  return false;
+}
+
+function isNotFound(error: unknown): boolean {
+  return error instanceof RefusedError && error.status === 404;
+}
