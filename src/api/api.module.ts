@@ -13,7 +13,7 @@ import { ListsController } from './applications/lists.controller.js';
 import { Refresher } from './applications/refresher.js';
 import { WebhookController } from './applications/webhook.controller.js';
 import { DoctorController } from './doctor/doctor.controller.js';
-import { ErrorFilter } from './http/errors.js';
+import { ErrorFilter } from './http/error-filter.js';
 import { Streams } from './http/streams.js';
 import { protectBrowsers, serveWebPage } from './http/web-page.js';
 import { Workload } from './http/workload.js';

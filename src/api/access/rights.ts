@@ -108,11 +108,11 @@ export class Rights {
   }
 
   /** They may get all projects, and all applications of each namespace that has had one. */
-  async seesWholeLog(caller: Caller): Promise<boolean> {
+  async seesWholeLog(caller: Caller, moreNamespaces: string[] = []): Promise<boolean> {
     const { controlNamespace } = this.runtime.options.scope;
     if (!(await this.ask(caller, { verb: 'get', resource: 'appprojects', namespace: controlNamespace }))) return false;
     if (await this.ask(caller, { verb: 'get', resource: 'applications' })) return true;
-    const namespaces = await this.namespaces();
+    const namespaces = [...new Set([...(await this.namespaces()), ...moreNamespaces])];
     return (await this.openNamespaces(caller, namespaces)).length === namespaces.length;
   }
 
@@ -136,8 +136,8 @@ export class Rights {
     return filterAsync(streams, (stream) => this.seesStream(caller, stream));
   }
 
-  async requireWholeLog(caller: Caller, purpose: string): Promise<void> {
-    if (await this.seesWholeLog(caller)) return;
+  async requireWholeLog(caller: Caller, purpose: string, moreNamespaces?: string[]): Promise<void> {
+    if (await this.seesWholeLog(caller, moreNamespaces)) return;
     throw new ApiError(
       'forbidden',
       `permission denied: ${purpose} needs the right to get all applications and projects`,

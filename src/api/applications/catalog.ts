@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import type { ApplicationState } from '../../domain/application/state.js';
+import { type LabelSelector, parseLabelSelector } from '../../domain/label-selector.js';
 import { normalizeRepositoryUrl } from '../../domain/repository-url.js';
 import { readSetup, type Problems, type Setup } from '../../domain/setup.js';
 import { applicationDocuments, subjectOf } from '../../domain/application/outlook.js';
 import { type ApplicationId, qualifiedName } from '../../domain/streams.js';
+import { messageOf } from '../../runtime/logger.js';
 import { Runtime } from '../../runtime/runtime.js';
 import { MissingDocumentError } from '../../state/documents.js';
 import type { Caller } from '../access/authenticator.js';
@@ -11,7 +13,6 @@ import { applicationNotFound, filterAsync, Rights } from '../access/rights.js';
 import type { Abilities, Application, ApplicationSelection, ApplicationSummary } from '../contract/index.js';
 import { invalidInput } from '../http/errors.js';
 import { ReadModels } from '../read-models.js';
-import { labelMatcher } from './label-selector.js';
 import { type Outline, outlineOf, pendingOperation, summaryOf } from './outline.js';
 
 const RECENT_OPERATIONS = 10;
@@ -125,6 +126,14 @@ export class Catalog {
       };
       if (state.version === version) return { ...object, spec: object.spec as Application['spec'], synclog };
     }
+  }
+}
+
+function labelMatcher(selector: string): LabelSelector {
+  try {
+    return selector === '' ? () => true : parseLabelSelector(selector);
+  } catch (error) {
+    throw invalidInput([`query.selector: ${messageOf(error)}`]);
   }
 }
 

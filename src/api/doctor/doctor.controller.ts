@@ -27,6 +27,9 @@ export class DoctorController {
     await this.rights.requireWholeLog(caller, 'doctor');
     return this.workload.run(caller, async () => {
       const [installation, live] = await Promise.all([this.installation(), this.listInScope('Application')]);
+      // An Application that synclog leaves alone is not in the log, and may be in a namespace that is not either.
+      const namespaces = [...live, ...installation.applicationSets].map(({ metadata }) => metadata.namespace ?? '');
+      await this.rights.requireWholeLog(caller, 'doctor', namespaces);
       await this.models.applications.fully();
       const general = generalFindings(installation);
       const applications: DoctorReport['applications'] = [];
