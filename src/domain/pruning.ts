@@ -1,4 +1,5 @@
 import { directivesOf } from './directives.js';
+import { sameJson } from './json.js';
 import type { ManifestIndex } from './manifests.js';
 import { createsNamespace } from './namespace-metadata.js';
 import { optionValue } from './policy/options.js';
@@ -49,6 +50,7 @@ export function judgeLeftover(setup: Setup, live: KubeObject, removal: Removal):
     (values.some(isUnclear) && `no ${removal.verb.toLowerCase()}`) ||
     (removal.verb === 'Delete' && directives.keep && 'helm.sh/resource-policy is keep') ||
     (removal.verb === 'Prune' && directives.hook && 'it is a hook') ||
+    (mayBeRendered(resource, removal.rendered) && 'the scope of its kind is not known') ||
     (isNamespace(resource) && namespaceUse(resource.name, removal)) ||
     undefined;
   return {
@@ -56,6 +58,14 @@ export function judgeLeftover(setup: Setup, live: KubeObject, removal: Removal):
     needsConfirmation: values.includes('confirm') || undefined,
     ignored: directives.compareOptions?.includes('IgnoreExtraneous') || undefined,
   };
+}
+
+/** While a kind's scope is a guess, the same object may be rendered with a namespace and in the inventory without one. */
+function mayBeRendered(resource: ResourceRef, { entries }: ManifestIndex): boolean {
+  return (
+    resource.namespace === '' &&
+    entries.some((entry) => entry.unscoped && sameJson({ ...entry.resource, namespace: '' }, resource))
+  );
 }
 
 function isCreatedDestination({ destinationNamespace, options, spec }: Setup, namespace: string): boolean {

@@ -69,6 +69,7 @@ export function namespaceRef(name: string): ResourceRef {
 type GroupKind = Pick<ResourceRef, 'group' | 'kind'>;
 export const isNamespace = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Namespace';
 export const isSecret = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Secret';
+export const isApplication = ({ group, kind }: GroupKind): boolean => group === 'argoproj.io' && kind === 'Application';
 export const isCrd = ({ group, kind }: GroupKind): boolean =>
   group === 'apiextensions.k8s.io' && kind === 'CustomResourceDefinition';
 

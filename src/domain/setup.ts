@@ -68,7 +68,7 @@ export function readSetup(
   const sources = overrides.sources ?? sourcesOf(spec);
   const destinationNamespace = spec.destination.namespace ?? '';
   const problems = applicationViolations(project, {
-    namespace: id.namespace,
+    ...id,
     controlNamespace,
     sources,
     cluster,

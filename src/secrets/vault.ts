@@ -39,6 +39,10 @@ export class Vault {
     return digest;
   }
 
+  get hasSealed(): boolean {
+    return this.pending.length > 0;
+  }
+
   /** The sealed originals made since the last call, for the append of the events that name their copies. */
   takeSealed(): Sealed {
     const sealed = this.pending;

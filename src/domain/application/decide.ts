@@ -1,6 +1,6 @@
 import { basedOnVersion, type Decision, decision } from '../decision.js';
 import type { Documents } from '../documents.js';
-import { ACTORS, type Draft } from '../events/index.js';
+import { ACTORS } from '../events/index.js';
 import { ConditionType } from '../events/values.js';
 import { sameJson } from '../json.js';
 import { clip, listSome } from '../text.js';
@@ -8,11 +8,18 @@ import { earliest, later } from '../time.js';
 import { type AutoSync, decideAutoSync, reasonToSupersede } from './auto-sync.js';
 import { decideDeletion } from './deletion.js';
 import { type Lookup, type Outlook, outlookOf, subjectOf } from './outlook.js';
-import { currentRender, type Environment, type Occasion, type Ruling, startOwn, startRequested } from './start.js';
+import {
+  type ApplicationDraft,
+  currentRender,
+  type Environment,
+  type Occasion,
+  type Ruling,
+  startOwn,
+  startRequested,
+} from './start.js';
 import { type ApplicationState, type Explained, isDriven, isFollowed } from './state.js';
 import { comparisonFindings, type Findings, specFindings } from './warnings.js';
 
-export type ApplicationDraft = Draft & Pick<Ruling, 'operation' | 'actor'>;
 type Conditions = Partial<Record<ConditionType, Explained>>;
 type Move = Decision<Lookup, Ruling>;
 

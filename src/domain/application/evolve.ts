@@ -49,6 +49,7 @@ function evolveObservations(state: ApplicationState, event: Event, documents: Do
     case 'SyncObserved': {
       const { historyId: id, revisions, sources, startedAt, finishedAt, automated, declaredBy } = event.data;
       const initiatedBy = automated ? { automated } : { username: declaredBy };
+      state.foreignSyncsUntil = finishedAt;
       if (id === null || !event.operation) break;
       addToHistory(state, { id, operation: event.operation, revisions, sources, startedAt, finishedAt, initiatedBy });
       break;

@@ -99,10 +99,9 @@ export function outlookOf(state: ApplicationState, subject: Subject, documents: 
     health: healthOf(rows, setup),
     target: targetOf(setup, render, documents),
     // A kind that nothing defines yet may turn out to be cluster-scoped, which changes its objects' identity.
-    rechecks: index.entries.some(({ unscoped }) => unscoped)
-      ? [rendering]
-      : unsettled.length > 0
-        ? [compare(unsettled)]
-        : [],
+    rechecks: [
+      ...(index.entries.some(({ unscoped }) => unscoped) ? [rendering] : []),
+      ...(unsettled.length > 0 ? [compare(unsettled)] : []),
+    ],
   };
 }

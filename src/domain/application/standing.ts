@@ -4,7 +4,7 @@ import { sameJson } from '../json.js';
 import type { ManifestEntry, ManifestIndex } from '../manifests.js';
 import { wantedNamespaceMetadata } from '../namespace-metadata.js';
 import type { ComparedResource } from '../records.js';
-import { type KubeObject, type ResourceRef, resourceKey } from '../resource.js';
+import { isApplication, type KubeObject, type ResourceRef, resourceKey } from '../resource.js';
 import { comparisonBasis, type Setup } from '../setup.js';
 import { contestedNames } from './evolve-operations.js';
 import { type ApplicationState, resourcesOf, type TrackedResource, type Verdict } from './state.js';
@@ -86,9 +86,8 @@ export function healthOf(rows: Row[], { id }: Setup): HealthStatus {
   let worst = 0;
   for (const { resource, tracked } of counted) {
     const status = tracked?.live?.health?.status ?? 'Healthy';
-    const isApplication = resource.group === 'argoproj.io' && resource.kind === 'Application';
     const isSelf = resource.name === id.name && resource.namespace === id.namespace;
-    if (isApplication && (isSelf || status === 'Missing' || status === 'Unknown')) continue;
+    if (isApplication(resource) && (isSelf || status === 'Missing' || status === 'Unknown')) continue;
     worst = Math.max(worst, BEST_TO_WORST.indexOf(status));
   }
   return BEST_TO_WORST[worst] ?? 'Unknown';

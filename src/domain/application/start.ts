@@ -1,7 +1,7 @@
 import type { Decided } from '../decision.js';
 import type { Documents } from '../documents.js';
 import type { Render } from '../events/comparing.js';
-import type { DataOf } from '../events/index.js';
+import type { DataOf, Draft } from '../events/index.js';
 import { sameJson, textAt } from '../json.js';
 import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
 import { requestOf } from '../operation/inputs.js';
@@ -30,6 +30,8 @@ export interface Occasion {
 
 /** An event of the application's decider. Those about an operation say which, and on whose behalf. */
 export type Ruling = Decided & { operation?: string; actor?: string };
+
+export type ApplicationDraft = Draft & Pick<Ruling, 'operation' | 'actor'>;
 
 export function startRequested(
   { state, subject, documents, environment }: Occasion,
@@ -83,8 +85,15 @@ export function currentRender({ render }: ApplicationState): Render | null {
 }
 
 function refusalOf({ present, observed }: ApplicationState, uid: string | null): string | undefined {
-  if (!present || observed?.uid !== uid) return `Operation refused: ${REMOVED}`;
-  return observed.control === 'driven' ? undefined : `Operation refused: ${NOT_DRIVEN[observed.control]}`;
+  if (!present || observed?.uid !== uid) return REMOVED;
+  return observed.control === 'driven' ? undefined : NOT_DRIVEN[observed.control];
+}
+
+/** An operation hears only of what follows its start. A fact that slipped in just before has to be told to it. */
+export function missedRelease(state: ApplicationState): ApplicationDraft | null {
+  const { operation, version: basedOn } = state;
+  const reason = operation && !operation.stop && refusalOf(state, operation.started.uid);
+  return reason ? { type: 'OperationReleased', data: { basedOn, reason }, operation: operation.id } : null;
 }
 
 function overridesOf(

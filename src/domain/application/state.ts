@@ -96,6 +96,8 @@ export interface Incarnation {
   history: HistoryEntry[];
   nextHistoryId: number;
   lastClaim: string | null;
+  /** When the latest sync that another controller ran, and that is on record, ended. */
+  foreignSyncsUntil: string | null;
   status: Omit<DataOf<'StatusChanged'>, 'basedOn'> | null;
   healthSince: string | null;
   reconciledAt: string | null;
@@ -134,6 +136,7 @@ export function newIncarnation(): Incarnation {
     history: [],
     nextHistoryId: 0,
     lastClaim: null,
+    foreignSyncsUntil: null,
     status: null,
     healthSince: null,
     reconciledAt: null,
@@ -170,4 +173,9 @@ export function isFollowed({ present, observed }: ApplicationState): boolean {
 
 export function isDriven({ present, observed }: ApplicationState): boolean {
   return present && observed?.control === 'driven';
+}
+
+/** Whether it has an operation that is neither waiting nor about to retry. */
+export function isApplying({ operation }: ApplicationState): boolean {
+  return operation !== null && !operation.attempt.waiting && !operation.attempt.retry;
 }

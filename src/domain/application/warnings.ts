@@ -8,7 +8,7 @@ import { parseDuration } from '../policy/duration.js';
 import { splitOptions, unknownOptions } from '../policy/options.js';
 import { orphanPolicy } from '../policy/project.js';
 import { unsupportedAnnotations } from '../policy/support.js';
-import { formatRef } from '../resource.js';
+import { formatRef, isApplication } from '../resource.js';
 import { type Setup, specOf } from '../setup.js';
 import type { ApplicationDocument } from '../spec/application.js';
 import type { Compared } from './outlook.js';
@@ -89,9 +89,11 @@ export function comparisonFindings(state: ApplicationState, compared: Compared, 
 
 function unknownDirectives({ entries }: ManifestIndex): string[] {
   return entries.flatMap(({ resource, generateName, options = [], compareOptions = [], unknown = [] }) =>
-    [...unknownOptions(options, 'resource'), ...unknownOptions(compareOptions, 'compare-resource'), ...unknown].map(
-      (message) => `${formatRef({ ...resource, name: generateName ?? resource.name })}: ${message}`,
-    ),
+    [
+      ...unknownOptions(options, 'resource'),
+      ...unknownOptions(compareOptions, isApplication(resource) ? 'compare-application' : 'compare-resource'),
+      ...unknown,
+    ].map((message) => `${formatRef({ ...resource, name: generateName ?? resource.name })}: ${message}`),
   );
 }
 

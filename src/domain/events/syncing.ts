@@ -95,6 +95,9 @@ export const syncingEvents = {
   SyncSuperseded: z
     .object({ basedOn, message: z.string() })
     .describe('The running automated sync is to give way as soon as it would wait'),
+  OperationReleased: z
+    .object({ basedOn, reason: z.string() })
+    .describe('The Application ceased to be ours between the decision to start this operation and its start'),
   OperationStarted: Request.extend({
     basedOn,
     rules: z.int().describe('The version of the rules that decide this operation'),

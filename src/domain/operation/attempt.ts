@@ -79,7 +79,9 @@ function createPlan({ operation, inputs, documents }: Turn): Move {
     });
   }
   const forbidden = plan.tasks.flatMap(({ type, resource }) => {
-    const message = type === 'Prune' ? null : resourceViolation(inputs.setup.project, inputs.setup.cluster, resource);
+    // The destination namespace needs the project's leave only if it turns out to need a write.
+    const isRendered = type === 'Apply' || type === 'Hook';
+    const message = isRendered && resourceViolation(inputs.setup.project, inputs.setup.cluster, resource);
     return message ? { resource, reason: 'NotPermitted' as const, message, permanent: true } : [];
   });
   if (forbidden.length > 0) {

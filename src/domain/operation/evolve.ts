@@ -117,6 +117,9 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
     case 'TerminateRequested':
       operation.stop ??= { cause: 'Terminated', message: 'Operation terminated', mayWrite: true };
       break;
+    case 'OperationReleased':
+      release(operation, event.data.reason, false);
+      break;
     case 'SyncSuperseded':
       operation.superseded = event.data.message;
       break;

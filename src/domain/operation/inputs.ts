@@ -31,7 +31,7 @@ export function writtenSources(holder: SourceHolder): { source?: Source; sources
   return { source: (valueAt(written, 'source') ?? undefined) as Source | undefined };
 }
 
-function validSources(holder: SourceHolder): Source[] | Problems {
+export function validSources(holder: SourceHolder): Source[] | Problems {
   const reading = 'spec' in holder ? specOf(holder) : requestOf(holder);
   if ('problems' in reading) return reading;
   return sourcesOf('spec' in reading ? reading.spec : reading.request.sync);

@@ -114,7 +114,7 @@ export function startOperation(event: Event<'OperationStarted'>): OperationState
     intents: 0,
     deletionApprovedAt: data.deletionApprovedAt ?? null,
     preDeleteDone: false,
-    stop: data.refusal ? { cause: 'Released', message: data.refusal, mayWrite: false } : null,
+    stop: data.refusal ? { cause: 'Released', message: `Operation refused: ${data.refusal}`, mayWrite: false } : null,
     superseded: null,
     unreachable: null,
     ended: false,

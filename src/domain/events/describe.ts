@@ -1,0 +1,107 @@
+// Imports nothing but types, so that the web page can use it too.
+import type { ResourceRef } from '../resource.js';
+import type { DataOf, Draft, EventType } from './index.js';
+
+const name = ({ kind, namespace, name: own }: ResourceRef): string =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${own}`;
+const short = (revisions: string[]): string =>
+  revisions.map((revision) => (/^[0-9a-f]{40}$/.test(revision) ? revision.slice(0, 7) : revision)).join(', ') ||
+  'no revision';
+const by = (manager: string | null): string => (manager ? ` by ${manager}` : '');
+const list = (paths: string[]): string => (paths.length > 0 ? `: ${paths.join(', ')}` : '');
+const note = (text: string | false | undefined): string => (text ? ` (${text})` : '');
+
+const PURPOSES = {
+  Repair: 'a repair before the apply',
+  ReleaseHook: "lifting the hook's finalizer",
+  Fence: 'fencing off a write of unknown fate',
+  Replace: 'to make it anew',
+  HookCleanup: 'a hook that is no longer needed',
+};
+
+const failed = ({ resource, message }: DataOf<'DryRunFailed'>): string => `${name(resource)}: ${message}`;
+const done = (verb: string, { resource, purpose, inferred }: DataOf<'PruneSucceeded'>): string =>
+  `${name(resource)} ${verb}${note(purpose && PURPOSES[purpose])}${note(inferred && 'read off the object after a lost answer')}`;
+const applying = ({ resource, method, purpose, hook, note: how }: DataOf<'ApplyStarted'>): string =>
+  `${name(resource)}: ${purpose ? PURPOSES[purpose] : `${method}${note(hook && `${hook} hook`)}`}${note(how)}`;
+
+const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
+  LogCreated: ({ namespace }) => `the log of namespace ${namespace} began`,
+  WatchStarted: ({ unwatchedSince }) =>
+    `watching began${note(unwatchedSince !== null && `nothing watched since ${unwatchedSince}`)}`,
+  SettingsObserved: ({ manager }) => `settings read${note(manager !== null && `last written by ${manager}`)}`,
+  RequestRefused: ({ action, reason }) => `${action} refused: ${reason}`,
+  BlobRedacted: ({ digest, reason }) => `${digest} erased: ${reason}`,
+
+  ApplicationObserved: ({ changed, manager, control }) =>
+    `${changed.length > 0 ? 'changed' : 'seen'}${by(manager)}${list(changed)}${note(control !== 'driven' && control)}`,
+  ApplicationRemoved: () => 'the Application is gone',
+  ContextObserved: ({ cluster, project }) =>
+    `destination ${cluster?.server ?? 'unknown'}${note(project === null && 'no such project')}`,
+  StatusImported: () => 'the resources in its status joined the inventory',
+  SyncObserved: ({ origin, phase, revisions }) =>
+    `another controller's sync to ${short(revisions)}: ${phase} (${origin})`,
+  RefreshRequested: ({ hard, cause }) => `${hard ? 'hard refresh' : 'refresh'} (${cause})`,
+  ResourceChanged: ({ resource, live, manager }) =>
+    `${name(resource)} ${live ? `changed${by(manager)}${note(live.health?.status)}` : 'is gone'}`,
+  OrphansObserved: ({ count }) => `${count} orphaned resources`,
+  ProjectObserved: ({ changed, manager }) => `${changed.length > 0 ? 'changed' : 'seen'}${by(manager)}${list(changed)}`,
+  ProjectRemoved: () => 'the project is gone',
+
+  RevisionObserved: ({ revisions }) => `the target is ${short(revisions)}`,
+  RevisionFailed: ({ message }) => message,
+  ManifestsRendered: ({ revisions, commits }) => `manifests of ${short(revisions)}${note(commits[0]?.subject)}`,
+  RenderFailed: ({ message }) => message,
+  SealedValuesLost: ({ count }) => `the secret values of ${count} manifests are lost`,
+  ResourcesCompared: ({ cluster }) => `compared with ${cluster}`,
+  DriftDetected: ({ resource, deleted, fields, manager }) =>
+    `${name(resource)} was ${deleted ? 'deleted' : 'edited'}${by(manager)}${list(fields)}`,
+  ClusterUnreachable: ({ message }) => message,
+  StatusChanged: ({ sync, health, revisions }) => `${sync}, ${health} at ${short(revisions)}`,
+  ConditionSet: ({ type, message }) => `${type}: ${message}`,
+  ConditionCleared: ({ type }) => `${type} cleared`,
+
+  SyncRequested: ({ trigger, reason }) => `${trigger}${note(reason)}`,
+  TerminateRequested: () => 'asked to stop',
+  SyncSuperseded: ({ message }) => message,
+  OperationReleased: ({ reason }) => reason,
+  OperationStarted: ({ trigger, render, dryRun, overrides }) =>
+    `${trigger}${render ? ` at ${short(render.revisions)}` : ''}${note(dryRun && 'dry run')}${note(overrides.length > 0 && `other ${overrides.join(' and ')} than the target`)}`,
+  PlanCreated: ({ attempt, tasks, revisions }) => `attempt ${attempt}: ${tasks} tasks for ${short(revisions)}`,
+  WaveStarted: ({ phase, wave }) => `${phase}, wave ${wave}`,
+  OperationWaiting: ({ message }) => message,
+  DryRunPassed: ({ resource, live, differences, next }) => {
+    if (next?.method === 'Delete') return `${name(resource)} can be deleted`;
+    return `${name(resource)} ${!live ? 'can be created' : differences.length > 0 ? `would change${list(differences)}` : 'is unchanged'}`;
+  },
+  DryRunFailed: failed,
+  DryRunDeferred: ({ resource, message }) => `${name(resource)}: ${message}`,
+  NamespaceApplyStarted: applying,
+  NamespaceCreated: (data) => done('created', data),
+  NamespaceUpdated: (data) => done('updated', data),
+  NamespaceApplyFailed: failed,
+  ApplyStarted: applying,
+  ApplySucceeded: (data) => done(data.created ? 'created' : 'written', data),
+  ApplyFailed: failed,
+  PruneStarted: ({ resource, purpose }) => `${name(resource)}: delete${note(purpose && PURPOSES[purpose])}`,
+  PruneSucceeded: (data) => done('deleted', data),
+  PruneFailed: failed,
+  PruneSkipped: ({ resource, message }) => `${name(resource)} ${message}`,
+  ResourceRead: ({ resource, live, failure }) =>
+    `${name(resource)}: ${failure?.message ?? (live ? (live.health?.status ?? 'present') : 'gone')}`,
+  HookSucceeded: ({ resource }) => `${name(resource)} completed`,
+  WaitFailed: failed,
+  EvidenceRecorded: ({ resource }) => `saved the exit states and Events of ${name(resource)}`,
+  AttemptFailed: ({ attempt, message }) => `attempt ${attempt}: ${message}`,
+  RetryScheduled: ({ attempt, at }) => `attempt ${attempt} at ${at}`,
+  AttemptStarted: ({ attempt }) => `attempt ${attempt}`,
+  OperationSucceeded: ({ message }) => message,
+  OperationFailed: ({ message }) => message,
+};
+
+/** One line for people, to stand beside the event's type. */
+export function describeEvent({ type, data }: Draft): string {
+  // A log that a newer release has written to may hold types that this one does not know.
+  const describe = Object.hasOwn(DESCRIBERS, type) ? (DESCRIBERS[type] as (data: unknown) => string) : undefined;
+  return describe?.(data) ?? '';
+}

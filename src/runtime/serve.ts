@@ -1,0 +1,78 @@
+import 'reflect-metadata';
+import { type DynamicModule, Module, type Type } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestExpressApplication } from '@nestjs/platform-express';
+import { waitAtMost } from '../log/pause.js';
+import { createLogger, type Logger } from './logger.js';
+import { openStore } from './open-store.js';
+import type { Role, ServeOptions } from './options.js';
+import { ProbesController } from './probes.controller.js';
+import { Runtime } from './runtime.js';
+
+const SHUTDOWN_DEADLINE_MS = 12_000;
+
+const ROLE_MODULES: Record<Role, () => Promise<Type>> = {
+  api: async () => (await import('../api/api.module.js')).ApiModule,
+  watcher: async () => (await import('../watcher/watcher.module.js')).WatcherModule,
+  relay: async () => (await import('../transport/relay.module.js')).RelayModule,
+  worker: async () => (await import('../worker/worker.module.js')).WorkerModule,
+};
+
+@Module({ controllers: [ProbesController] })
+class ServerModule {
+  static async of(runtime: Runtime): Promise<DynamicModule> {
+    return {
+      module: ServerModule,
+      global: true,
+      imports: await Promise.all(runtime.options.roles.map((role) => ROLE_MODULES[role]())),
+      providers: [{ provide: Runtime, useValue: runtime }],
+      exports: [Runtime],
+    };
+  }
+}
+
+/** Runs the roles until SIGTERM or SIGINT. Rejects if they cannot start, or if one of them has to give up. */
+export async function serve(options: ServeOptions): Promise<void> {
+  const logger = createLogger(options.logLevel);
+  const opened = await openStore(options, logger);
+
+  let end: (error?: Error) => void = () => undefined;
+  const ended = new Promise<Error | undefined>((resolve) => (end = resolve));
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => end());
+
+  const runtime = new Runtime(options, logger, opened, end);
+  let app: NestExpressApplication | undefined;
+  try {
+    app = await createApp(runtime, logger);
+    await app.listen(options.port, options.host);
+    logger.info(
+      { url: await app.getUrl(), roles: options.roles, namespace: options.scope.controlNamespace },
+      'Serving',
+    );
+    const error = await ended;
+    if (error) throw error;
+  } finally {
+    logger.info('Stopping');
+    await waitAtMost(
+      SHUTDOWN_DEADLINE_MS,
+      Promise.resolve(app?.close()).finally(() => runtime.close()),
+    );
+  }
+}
+
+async function createApp(runtime: Runtime, logger: Logger): Promise<NestExpressApplication> {
+  const quiet = (): void => undefined;
+  const app = await NestFactory.create<NestExpressApplication>(await ServerModule.of(runtime), {
+    abortOnError: false,
+    bodyParser: false,
+    forceCloseConnections: true,
+    logger: {
+      log: quiet,
+      warn: (message: unknown) => logger.warn(message),
+      error: (err: unknown) => logger.error({ err }, 'Internal error'),
+    },
+  });
+  app.disable('x-powered-by');
+  if (runtime.options.roles.includes('api')) await (await import('../api/api.module.js')).configureApi(app);
+  return app;
+}

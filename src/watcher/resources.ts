@@ -1,0 +1,209 @@
+import type { Cluster } from '../cluster/cluster.js';
+import { type ApplicationState, isFollowed, type TrackedResource } from '../domain/application/state.js';
+import { ACTORS, type Event, managerActor } from '../domain/events/index.js';
+import { kindKey } from '../domain/manifests.js';
+import { sameProgress } from '../domain/observations.js';
+import { applicationOf, applicationStream } from '../domain/streams.js';
+import { clip } from '../domain/text.js';
+import { pause } from '../log/pause.js';
+import type { Fact } from './application-facts.js';
+import { KindWatch, type Sight } from './kind-watch.js';
+import type { Post } from './post.js';
+
+/** Outside an operation, a controller that rewrites an object all day gets one event in this time. */
+const THROTTLE_MS = 10_000;
+/** An API server that restarts is back sooner than this, and need not be recorded on every application. */
+const OUTAGE_MS = 10_000;
+const BATCH_PAUSE_MS = 20;
+
+interface Watched {
+  watch: KindWatch;
+  /** For each resource key, the streams that track it. */
+  followers: Map<string, Set<string>>;
+  /** The keys that have changed since the log was last caught up with. */
+  unsettled: Set<string>;
+  hasReportedOutage: boolean;
+}
+
+/** Records the changes to managed objects that the log does not know of. It compares states, so it misses nothing while it is away. */
+export class Resources {
+  private readonly watches = new Map<string, Watched>();
+  private readonly followed = new Map<string, { watched: Watched; key: string }[]>();
+  private readonly throttled = new Set<string>();
+  /** The outages that are yet to be recorded, by stream. */
+  private readonly outages = new Map<string, string>();
+  private dirty = new Set<string>();
+  private flushing: Promise<void> | undefined;
+
+  constructor(private readonly post: Post) {
+    this.restart();
+  }
+
+  /** Lists everything anew, as when a health script has changed. */
+  restart(): void {
+    this.stop();
+    for (const { id } of this.post.runtime.applications.all()) this.touch(applicationStream(id));
+  }
+
+  logged(events: Event[]): void {
+    for (const { stream } of events) if (applicationOf(stream)) this.touch(stream);
+  }
+
+  /** Ends the watches that nothing needs, and tells the applications of a cluster that has stopped answering. */
+  tick(): void {
+    for (const [name, watched] of this.watches) {
+      const { outage } = watched.watch;
+      if (watched.followers.size === 0) {
+        watched.watch.stop();
+        this.watches.delete(name);
+      } else if (!outage) {
+        watched.hasReportedOutage = false;
+      } else if (!watched.hasReportedOutage && Date.now() - outage.sinceMs >= OUTAGE_MS) {
+        watched.hasReportedOutage = true;
+        for (const stream of streamsOf(watched)) this.outages.set(stream, outage.message);
+        this.touchAll(watched);
+      }
+    }
+  }
+
+  stop(): void {
+    for (const { watch } of this.watches.values()) watch.stop();
+    this.watches.clear();
+    this.followed.clear();
+  }
+
+  private touchAll(watched: Watched): void {
+    for (const stream of streamsOf(watched)) this.touch(stream);
+  }
+
+  private touch(stream: string): void {
+    if (this.post.ended.aborted) return;
+    this.dirty.add(stream);
+    this.flushing ??= this.flush();
+  }
+
+  private async flush(): Promise<void> {
+    const { runtime, ended } = this.post;
+    await Promise.resolve();
+    while (this.dirty.size > 0 && !ended.aborted) {
+      const streams = this.dirty;
+      this.dirty = new Set();
+      for (const { unsettled } of this.watches.values()) unsettled.clear();
+      try {
+        // An intent is committed before its write is sent. So after this, every echo that has been seen so far is known for one.
+        await runtime.applications.catchUp();
+        if (!ended.aborted) await Promise.all([...streams].map((stream) => this.report(stream)));
+      } catch (err) {
+        if (!ended.aborted) runtime.logger.warn({ err }, 'Could not record changes to resources; trying again');
+        for (const stream of streams) this.dirty.add(stream);
+        await pause(1_000, ended);
+      }
+      await pause(BATCH_PAUSE_MS, ended);
+    }
+    this.flushing = undefined;
+  }
+
+  private async report(stream: string): Promise<void> {
+    const id = applicationOf(stream);
+    const state = id && this.post.runtime.applications.get(id);
+    this.unfollow(stream);
+    const outage = this.outages.get(stream);
+    this.outages.delete(stream);
+    if (!state || !isFollowed(state)) return;
+
+    const servers = new Set(
+      [state.context, state.operation?.context].flatMap((context) => context?.cluster?.server ?? []),
+    );
+    const facts = [...servers].flatMap((server) => this.changesIn(stream, state, server));
+    const cluster = state.context?.cluster?.server;
+    if (outage && cluster && !state.unreachable)
+      facts.push({ type: 'ClusterUnreachable', data: { cluster, message: clip(outage) } });
+    if (facts.length > 0) await this.post.recorder(stream).append(facts, { actor: ACTORS.watcher });
+  }
+
+  private changesIn(stream: string, state: ApplicationState, server: string): Fact[] {
+    const cluster = this.post.runtime.clusters.get(server);
+    if (!cluster) return [];
+    return Object.entries(state.clusters[server] ?? {}).flatMap(([key, tracked]): Fact[] => {
+      const { resource, live: known, writing } = tracked;
+      if (known === undefined) return [];
+      const watched = this.follow(stream, cluster, tracked, key);
+      if (watched.unsettled.has(key)) this.dirty.add(stream);
+      const news = writing || watched.unsettled.has(key) ? undefined : watched.watch.newsSince(key, known);
+      if (news === undefined || this.isHeldBack(stream, key, state, tracked, news)) return [];
+      const { observation: live = null, manager = null } = news ?? {};
+      const data = { cluster: server, resource, uid: live?.uid ?? known?.uid ?? '', live, manager };
+      return [{ type: 'ResourceChanged', data, actor: managerActor(manager) }];
+    });
+  }
+
+  private isHeldBack(
+    stream: string,
+    key: string,
+    { operation }: ApplicationState,
+    { live }: TrackedResource,
+    news: Sight | null,
+  ): boolean {
+    const isAwaited = operation && !operation.attempt.retry && !sameProgress(live ?? null, news?.observation ?? null);
+    if (isAwaited) return false;
+    const name = `${stream} ${key}`;
+    if (this.throttled.has(name)) return true;
+    this.throttled.add(name);
+    setTimeout(() => {
+      this.throttled.delete(name);
+      this.touch(stream);
+    }, THROTTLE_MS).unref();
+    return false;
+  }
+
+  private follow(stream: string, cluster: Cluster, { resource }: TrackedResource, key: string): Watched {
+    // Credentials that are limited to some namespaces cannot list across all of them.
+    const namespace = cluster.info.namespaces.length > 0 ? resource.namespace : '';
+    const name = `${cluster.info.server} ${kindKey(resource)} ${namespace}`;
+    const watched =
+      this.watches.get(name) ??
+      this.startWatch(name, cluster, { group: resource.group, kind: resource.kind, namespace });
+    watched.followers.set(key, (watched.followers.get(key) ?? new Set<string>()).add(stream));
+    const followed = this.followed.get(stream) ?? [];
+    followed.push({ watched, key });
+    this.followed.set(stream, followed);
+    return watched;
+  }
+
+  private unfollow(stream: string): void {
+    for (const { watched, key } of this.followed.get(stream) ?? []) {
+      const streams = watched.followers.get(key);
+      streams?.delete(stream);
+      if (streams?.size === 0) watched.followers.delete(key);
+    }
+    this.followed.delete(stream);
+  }
+
+  private startWatch(
+    name: string,
+    cluster: Cluster,
+    target: { group: string; kind: string; namespace: string },
+  ): Watched {
+    const { inspector, logger } = this.post.runtime;
+    const watch = new KindWatch(
+      cluster,
+      target,
+      {
+        observe: (object) => inspector.observe(object, this.post.world().settings.value),
+        changed: (key) => {
+          for (const stream of watched.followers.get(key) ?? []) this.touch(stream);
+          if (this.flushing) watched.unsettled.add(key);
+        },
+        listed: () => this.touchAll(watched),
+      },
+      logger.child({ cluster: cluster.info.server, kind: target.kind }),
+    );
+    const watched: Watched = { watch, followers: new Map(), unsettled: new Set(), hasReportedOutage: false };
+    this.watches.set(name, watched);
+    return watched;
+  }
+}
+
+function streamsOf({ followers }: Watched): Set<string> {
+  return new Set([...followers.values()].flatMap((streams) => [...streams]));
+}
