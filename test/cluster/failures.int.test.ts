@@ -246,6 +246,23 @@ describe.each(MODES)('failures of %s apply', (_, mode) => {
     });
   });
 
+  it("tells that a binding's Role is missing, even under the same name", async () => {
+    const rbac = (kind: string, content: any) => bench.object('rbac.authorization.k8s.io/v1', kind, content);
+    const reference = (kind: string, name: string) => ({ apiGroup: 'rbac.authorization.k8s.io', kind, name });
+    const impersonate = uniqueName('deployer');
+    await bench.server.api.create(
+      rbac('RoleBinding', { roleRef: reference('ClusterRole', 'admin'), subjects: [reference('User', impersonate)] }),
+    );
+    const binding = rbac('RoleBinding', { metadata: { name: 'same' }, roleRef: reference('Role', 'same') });
+    await eventually(async () => {
+      expect(await failureOf(binding, { ...mode, impersonate })).toMatchObject({
+        reason: 'Invalid',
+        code: 404,
+        permanent: false,
+      });
+    });
+  });
+
   it('acts as the given user', async () => {
     const failure = await failureOf(secret({}), { ...mode, impersonate: 'nobody' });
     expect(failure).toMatchObject({ reason: 'Forbidden', message: expect.stringContaining('User "nobody" cannot') });
@@ -321,6 +338,17 @@ describe('deleting and patching', () => {
       const entry = { verb: 'delete', userAgent: 'synclog' };
       expect(await bench.server.auditEntries(auditId)).toMatchObject([entry, entry]);
     });
+  });
+
+  it('takes an object for deleted when its CRD has gone since discovery', async () => {
+    const crd = widgetCrd(`${uniqueName('gone')}.example.com`);
+    await bench.defineKind(crd);
+    await bench.server.api.delete(crd);
+    await eventually(async () => (await bench.server.api.request('GET', `/apis/${crd.spec.group}`)).status === 404);
+    const widget = bench.object(`${crd.spec.group}/v1`, 'Widget', {
+      metadata: { uid: randomUUID(), resourceVersion: '2' },
+    });
+    await eventually(async () => expect(await remove(widget)).toEqual({ ok: true, object: null, created: false }));
   });
 
   it('gives what lingers, and lets its finalizer be removed', async () => {

@@ -30,6 +30,8 @@ export interface PreparedWrite {
 
 export type WriteResult = { ok: true; object: KubeObject | null; created: boolean } | { ok: false; failure: Failure };
 
+const GONE: WriteResult = { ok: true, object: null, created: false };
+
 export function conflict(code?: number): Failure {
   return {
     reason: 'Conflict',
@@ -62,7 +64,7 @@ export type DeleteOptions = {
 export async function deleteObject(cluster: Cluster, ref: ResourceRef, options: DeleteOptions): Promise<WriteResult> {
   const { uid, resourceVersion } = checked(options.precondition);
   const dryRun = 'dryRun' in options && options.dryRun;
-  return withPath(cluster, ref, { ok: true, object: null, created: false }, async (path) => {
+  return withPath(cluster, ref, GONE, async (path) => {
     const response = await cluster.client.request({
       method: 'DELETE',
       path,
@@ -78,12 +80,12 @@ export async function deleteObject(cluster: Cluster, ref: ResourceRef, options: 
       auditId: 'auditId' in options ? options.auditId : undefined,
       impersonate: options.impersonate,
     });
-    if (!succeeded(response) && !isObjectMissing(response, ref.name)) return refused(cluster, ref, response);
-    return {
-      ok: true,
-      object: lingers(response.body as KubeObject) ? (response.body as KubeObject) : null,
-      created: false,
-    };
+    const answer = response.body as KubeObject;
+    if (succeeded(response)) return lingers(answer) ? { ok: true, object: answer, created: false } : GONE;
+    if (isObjectMissing(response, ref.name)) return GONE;
+    const result = await refused(cluster, ref, response);
+    // Objects go with their CRD.
+    return response.status === 404 && !(await cluster.locate(ref)) ? GONE : result;
   });
 }
 
