@@ -1,5 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { parseLabelSelector } from '../domain/label-selector.js';
 import { isValidNamespacePattern } from '../domain/policy/glob.js';
 import { type Role, ROLES, type ServeOptions, type StoreOptions } from '../runtime/options.js';
 import type { KafkaOptions } from '../transport/kafka-options.js';
@@ -80,6 +81,7 @@ export function serveOptionsOf(flags: ServeFlags): ServeOptions {
   });
   const chosen = modes.filter(([, value]) => value).map(([flag]) => flag);
   if (chosen.length > 1) throw new Error(`${chosen.join(' and ')} cannot be used together: choose one.`);
+  if (flags.selector) checkSelector(flags.selector);
   const adminToken = flags.adminToken?.trim();
   if (adminToken !== undefined && !/^[!-~]+$/.test(adminToken)) {
     throw new Error('The admin token must be printable ASCII without spaces, to fit in an HTTP header.');
@@ -103,6 +105,14 @@ export function serveOptionsOf(flags: ServeFlags): ServeOptions {
     renderTimeoutMs: flags.renderTimeout,
     renderEnv: flags.renderEnv ?? [],
   };
+}
+
+function checkSelector(selector: string): void {
+  try {
+    parseLabelSelector(selector);
+  } catch (cause) {
+    throw new Error(`--selector: ${(cause as Error).message}`, { cause });
+  }
 }
 
 function checkRoles(roles: Role[], { databaseUrl, kafka }: StoreOptions): void {

@@ -1,11 +1,11 @@
-import { APPLICATION_STREAMS, applicationOf } from '../domain/streams.js';
 import { Batcher } from '../log/batcher.js';
 import { Feed } from '../log/feed.js';
 import type { Store } from '../log/store.js';
 import type { Logger } from '../runtime/logger.js';
-import { DocumentCache } from '../state/documents.js';
-import { loadState, saveSnapshot } from '../state/load-state.js';
+import type { DocumentCache } from '../state/documents.js';
 import { projectNext } from './write/project-next.js';
+
+export { rebuildProjections } from './rebuild.js';
 
 /** While nobody is asking, events gather for this long, so that a rollout costs a write a second. */
 const GATHER_MS = 1000;
@@ -76,21 +76,4 @@ class Projector implements Projections {
     do this.position = await projectNext(store.db, documents, head);
     while (this.position < head && !this.stopped);
   }
-}
-
-/** Throws the read models and the snapshots away, and makes them again from the log. Servers may keep running. */
-export async function rebuildProjections(store: Store): Promise<{ position: number; applications: number }> {
-  const documents = new DocumentCache(store.blobs);
-  await store.db.query('SELECT reset_projections()');
-  const head = await store.log.head();
-  let position = 0;
-  while (position < head) position = await projectNext(store.db, documents, head);
-  await store.db.query('ANALYZE operations, drift');
-
-  await store.snapshots.clear();
-  const applications = (await store.log.streams(APPLICATION_STREAMS)).flatMap(
-    ({ stream }) => applicationOf(stream) ?? [],
-  );
-  for (const id of applications) await saveSnapshot(store, await loadState(store, id, () => documents.open()));
-  return { position, applications: applications.length };
 }

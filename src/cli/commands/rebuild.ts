@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Clusters } from '../../cluster/clusters.js';
 import { openDatabase } from '../../log/database.js';
 import { createStore } from '../../log/store.js';
-import { rebuildProjections } from '../../projections/projections.js';
+import { rebuildProjections } from '../../projections/rebuild.js';
 import { createLogger, type Logger } from '../../runtime/logger.js';
 import type { StoreOptions } from '../../runtime/options.js';
 import { clusterKeyStore } from '../../secrets/cluster-key-store.js';
@@ -36,13 +36,14 @@ export async function rebuild(flags: RebuildFlags): Promise<ExitCode> {
       print(`Restored ${count(rebuilt.events, 'event')} and ${count(rebuilt.blobs, 'blob')} from Kafka.`);
       gapAt = rebuilt.gapAt;
     }
-    const { position, applications } = await rebuildProjections(createStore(db, keyring, logger));
+    const { position, applications, unfolded } = await rebuildProjections(createStore(db, keyring, logger));
     print(
       `Rebuilt the history from ${count(position, 'event')}, and the snapshots of ${count(applications, 'application')}.`,
     );
+    for (const { stream, problem } of unfolded) note(`No snapshot was made of ${stream}: ${problem}.`);
     if (gapAt !== null)
       note(`Stopped at a gap: Kafka lacks position ${gapAt}, so the events after it are not restored.`);
-    return exitCodeOf(gapAt === null);
+    return exitCodeOf(gapAt === null && unfolded.length === 0);
   } finally {
     await db.close();
   }

@@ -1,0 +1,129 @@
+// Times every kind of page on a large log.
+//   npx tsx bench/history.ts [--events 1000000] [--database-url URL-of-an-empty-database]
+import { createHash } from 'node:crypto';
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { startPostgres } from '../dev/postgres.js';
+import { openDatabase } from '../src/log/database.js';
+import { createStore, type Store } from '../src/log/store.js';
+import { startProjections } from '../src/projections/projections.js';
+import { type HistoryFilter, Queries } from '../src/projections/queries.js';
+import { createLogger } from '../src/runtime/logger.js';
+import { generateKeys, Keyring } from '../src/secrets/keyring.js';
+import { DocumentCache } from '../src/state/documents.js';
+import { configMap, deployment, type Steps, Story } from '../test/projections/story.js';
+
+const APPLICATIONS = 500;
+const NAMESPACES = 20;
+const RUNS = 15;
+const PAGE = { limit: 100 };
+const START_MS = Date.parse('2025-01-01T00:00:00Z');
+const ROUND_MS = 6 * 86_400_000;
+
+const idOf = (index: number) => ({ namespace: `team-${index % NAMESPACES}`, name: `app-${index}` });
+const revisionOf = (index: number, round: number) => createHash('sha1').update(`${index} ${round}`).digest('hex');
+
+/** Every application syncs ten resources once a round. One sync in twenty fails after a retry. */
+async function fill(store: Store, events: number): Promise<void> {
+  for (let round = 0; (await store.log.head()) < events; round++) {
+    const stories = Array.from({ length: APPLICATIONS }, (_, index) => {
+      const story = new Story(store, idOf(index), START_MS + round * ROUND_MS + (index * ROUND_MS) / APPLICATIONS);
+      const maps = Array.from({ length: 9 }, (_, map) => configMap(`settings-${map}`));
+      const web = deployment(`web-${index}`, `registry.example/shop/web-${index}:1.${round}`);
+      const objects = [web, ...maps];
+      const fails: Steps = { [`web-${index}`]: 'fail' };
+      const changes: Steps = Object.fromEntries(objects.map(({ metadata }) => [metadata.name, 'change']));
+      const attempts = (index + round) % 20 === 0 ? [fails, fails] : [changes];
+      const actor = (index + round) % 7 === 0 ? `user-${index % 30}` : 'automated';
+      story.drift({ group: 'apps', kind: 'Deployment', namespace: 'shop', name: `web-${index}` }, ['spec.replicas']);
+      story.sync({ revision: revisionOf(index, round), objects, attempts, actor, project: `project-${index % 25}` });
+      story.status('Healthy');
+      return story;
+    });
+    await Promise.all(stories.map((story) => story.append()));
+  }
+}
+
+async function questions(queries: Queries, head: number): Promise<Record<string, () => Promise<unknown>>> {
+  const all = { namespaces: Array.from({ length: NAMESPACES }, (_, index) => `team-${index}`), streams: ['system'] };
+  const one = { namespaces: [], streams: ['application/team-7/app-7'] };
+  const history = (filter: HistoryFilter) => () => queries.history(all, filter, PAGE);
+  const early = { until: new Date(START_MS + ROUND_MS).toISOString() };
+  const { next } = await queries.history(all, early, PAGE);
+  const [failed] = (await queries.history(all, { phases: ['Failed'] }, PAGE)).items;
+  const fifty = Array.from({ length: 50 }, (_, index) => idOf(index));
+  return {
+    'history, first page': history({}),
+    'history, one of the last pages': () => queries.history(all, {}, { ...PAGE, cursor: next ?? undefined }),
+    'history of one application': history({ application: idOf(7) }),
+    'history for a caller who sees one application': () => queries.history(one, {}, PAGE),
+    'history --phase Failed': history({ phases: ['Failed'] }),
+    'history --until': history(early),
+    'history --actor': history({ actor: 'user-7' }),
+    'history --actor automated': history({ actor: 'automated' }),
+    'history --revision': history({ revision: revisionOf(7, 0).slice(0, 7) }),
+    'history --revision, too short for the index': history({ revision: 'zz' }),
+    'history --project': history({ project: 'project-7' }),
+    'history --cluster': history({ cluster: 'in-cluster' }),
+    'history --resource': history({ resource: 'Deployment/web-7' }),
+    'history --image': history({ image: 'web-7:1.0' }),
+    'history, filters that exclude each other': history({
+      actor: 'automated',
+      resource: 'ConfigMap/settings-1',
+      phases: ['Failed'],
+    }),
+    'last ten operations of fifty applications': () => queries.recentOperations(all, fifty, 10),
+    explain: () => queries.explain(all, failed?.id.slice(0, 8) ?? ''),
+    'events, from the middle': () => queries.events(all, { after: Math.floor(head / 2) }, PAGE),
+    'events of one application': () => queries.events(all, { application: idOf(7), after: Math.floor(head / 2) }, PAGE),
+    'events of one type': () => queries.events(all, { types: ['OperationFailed'] }, PAGE),
+    'events for a caller who sees one application': () => queries.events(one, {}, PAGE),
+    'events of a common type for that caller': () => queries.events(one, { types: ['ApplyStarted'] }, PAGE),
+    'version at a time': () => queries.versionAt(all, idOf(7), { time: early.until }),
+    drift: () => queries.drift(all, {}, PAGE),
+    'drift --resource': () => queries.drift(all, { resource: 'Deployment/web-7' }, PAGE),
+    'stats of all time': () => queries.stats(all, {}),
+    'stats of 30 days, by project': () =>
+      queries.stats(all, { by: 'project', since: early.until, until: new Date(START_MS + 6 * ROUND_MS).toISOString() }),
+  };
+}
+
+async function milliseconds(work: () => Promise<unknown>): Promise<number> {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}
+
+const { values } = parseArgs({
+  options: { events: { type: 'string', default: '1000000' }, 'database-url': { type: 'string' } },
+});
+const postgres = values['database-url'] ? undefined : await startPostgres();
+const logger = createLogger('warn');
+const db = await openDatabase({ url: values['database-url'] ?? postgres?.url ?? '' }, logger);
+try {
+  const store = createStore(db, new Keyring(generateKeys()), logger);
+  await fill(store, Number(values.events));
+  const head = await store.log.head();
+  const documents = new DocumentCache(store.blobs);
+  const projections = startProjections({ store, documents, logger });
+  const projectingMs = await milliseconds(() => projections.catchUp());
+  await projections.stop();
+  await db.query('VACUUM ANALYZE');
+  const [size] = await db.query<{ count: number }>('SELECT count(*) FROM operations');
+  console.log(`${head} events, ${size?.count} operations, on ${cpus().length} cores of ${cpus()[0]?.model}`);
+  console.log(
+    `Projected at ${Math.round(head / (projectingMs / 1000))} events/s. Pages of ${PAGE.limit}, ${RUNS} runs each.\n`,
+  );
+
+  console.log('median  slowest');
+  for (const [name, ask] of Object.entries(await questions(new Queries(store, documents), head))) {
+    const times: number[] = [];
+    for (let run = 0; run < RUNS; run++) times.push(await milliseconds(ask));
+    times.sort((a, b) => a - b);
+    const shown = [times[RUNS >> 1], times.at(-1)].map((ms) => `${ms?.toFixed(0)} ms`.padStart(6));
+    console.log(`${shown.join('   ')}  ${name}`);
+  }
+} finally {
+  await db.close();
+  await postgres?.stop();
+}
