@@ -175,7 +175,6 @@ export class Rights {
 }
 
 export async function filterAsync<T>(items: T[], keeps: (item: T) => Promise<boolean>): Promise<T[]> {
-  const limit = pLimit(PARALLEL_REVIEWS);
-  const kept = await Promise.all(items.map((item) => limit(keeps, item)));
+  const kept = await pLimit(PARALLEL_REVIEWS).map(items, keeps);
   return items.filter((_, index) => kept[index]);
 }

@@ -7,7 +7,7 @@ import type { JsonObject } from '../../domain/json.js';
 import type { RequestDocument, SourceHolder } from '../../domain/records.js';
 import type { Setup } from '../../domain/setup.js';
 import type { SyncRequest } from '../../domain/spec/application.js';
-import { applicationStream, qualifiedName } from '../../domain/streams.js';
+import { type ApplicationId, applicationStream, qualifiedName } from '../../domain/streams.js';
 import { listSome } from '../../domain/text.js';
 import { Runtime } from '../../runtime/runtime.js';
 import { KeyedLimit } from '../../sources/keyed-limit.js';
@@ -21,6 +21,10 @@ import { ReadModels } from '../read-models.js';
 import { Catalog } from './catalog.js';
 import { objectionToAnySync, objectionToRequest, objectionToReturning } from './objections.js';
 import { revisionFields, syncRequestOf } from './sync-request.js';
+import { waitUntil } from './wait-until.js';
+
+/** A script may sync an Application that it has just made, or terminate a sync that it has just asked for. */
+const GRACE_MS = 1500;
 
 type Action = 'sync' | 'rollback' | 'terminate';
 
@@ -99,6 +103,8 @@ export class ActionsController {
     const { caller, body } = call;
     const id = this.catalog.idOf(call);
     return this.refusals.recording({ caller, action, application: id }, async () => {
+      await Promise.all([this.rights.requireVisible(caller, id), this.models.applications.briefly()]);
+      await waitUntil(this.runtime.applications, id, () => this.isKnown(id, action), GRACE_MS);
       await this.catalog.find(caller, id);
       await this.rights.require(caller, ['sync'], id, action);
       return this.inTurn.run(qualifiedName(id), async () => {
@@ -106,6 +112,12 @@ export class ActionsController {
         return perform(await this.catalog.find(caller, id, [body?.project]));
       });
     });
+  }
+
+  private isKnown(id: ApplicationId, action: Action): boolean {
+    const state = this.runtime.applications.get(id);
+    if (!state?.context) return false;
+    return action !== 'terminate' || state.operation !== null || state.queue.length === 0;
   }
 
   private async setupForSync(state: ApplicationState): Promise<Setup> {

@@ -1,5 +1,4 @@
-import { Controller, Res } from '@nestjs/common';
-import type { Response } from 'express';
+import { Controller } from '@nestjs/common';
 import { resourcesOf } from '../../domain/application/state.js';
 import { qualifiedName } from '../../domain/streams.js';
 import { listSome } from '../../domain/text.js';
@@ -10,7 +9,6 @@ import { Refusals } from '../access/refusals.js';
 import { applicationNotFound, Rights } from '../access/rights.js';
 import type { Application, Diff, PastState, ResourceTree } from '../contract/index.js';
 import { ApiError, invalidInput } from '../http/errors.js';
-import { closeSignal } from '../http/send.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 import { Workload } from '../http/workload.js';
 import { ReadModels } from '../read-models.js';
@@ -31,13 +29,10 @@ export class ApplicationController {
   ) {}
 
   @Serves('getApplication')
-  async get(
-    @Checked() call: Call<'getApplication'>,
-    @Res({ passthrough: true }) response: Response,
-  ): Promise<Application> {
+  async get(@Checked() call: Call<'getApplication'>): Promise<Application> {
     const { refresh, project = [], projects = [] } = call.query;
     const state = await this.catalog.find(call.caller, this.catalog.idOf(call), [...project, ...projects]);
-    if (refresh) await this.refresher.refresh(call.caller, state, refresh === 'hard', closeSignal(response));
+    if (refresh) await this.refresher.refresh(call.caller, state, refresh === 'hard');
     return this.catalog.present(call.caller, state);
   }
 

@@ -1,13 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import { type ApplicationState, isFollowed } from '../../domain/application/state.js';
 import { applicationStream } from '../../domain/streams.js';
-import { pause } from '../../log/pause.js';
 import { Runtime } from '../../runtime/runtime.js';
 import type { Caller } from '../access/authenticator.js';
 import { Budget } from '../access/budget.js';
 import { Refusals } from '../access/refusals.js';
 import { Rights } from '../access/rights.js';
 import { ApiError } from '../http/errors.js';
+import { waitUntil } from './wait-until.js';
 
 const LONGEST_WAIT_MS = 30_000;
 
@@ -22,7 +22,7 @@ export class Refresher {
   ) {}
 
   /** Resolves once the status shows the refresh, or after a while. */
-  async refresh(caller: Caller, state: ApplicationState, hard: boolean, signal: AbortSignal): Promise<void> {
+  async refresh(caller: Caller, state: ApplicationState, hard: boolean): Promise<void> {
     const { id } = state;
     const actor = caller.user.username;
     await this.refusals.recording({ caller, action: 'refresh', application: id }, async () => {
@@ -35,25 +35,9 @@ export class Refresher {
     if (!isFollowed(state)) return;
     const recorder = this.runtime.recorder(applicationStream(id));
     const [event] = await recorder.append([{ type: 'RefreshRequested', data: { hard, cause: 'api' } }], { actor });
-    await this.settled(state, event?.version ?? 0, signal);
-  }
-
-  private async settled(state: ApplicationState, version: number, signal: AbortSignal): Promise<void> {
     const { applications } = this.runtime;
-    const deadline = performance.now() + LONGEST_WAIT_MS;
-    const stream = applicationStream(state.id);
-    let changed = new AbortController();
-    const unsubscribe = applications.subscribe((events) => {
-      if (events.some((event) => event.stream === stream)) changed.abort();
-    });
-    try {
-      while (state.present && !signal.aborted && performance.now() < deadline) {
-        changed = new AbortController();
-        if (state.version >= version && !(await applications.view(state)).reconciling) return;
-        await pause(deadline - performance.now(), changed.signal, signal);
-      }
-    } finally {
-      unsubscribe();
-    }
+    const isShown = async (): Promise<boolean> =>
+      !state.present || (state.version >= (event?.version ?? 0) && !(await applications.view(state)).reconciling);
+    await waitUntil(applications, id, isShown, LONGEST_WAIT_MS);
   }
 }

@@ -94,7 +94,7 @@ export class OperationsController {
   @Serves('repeatDryRuns')
   async dryRuns(@Checked() { caller, params }: Call<'repeatDryRuns'>): Promise<DryRuns> {
     const operation = await this.viewpoint.operation(caller, params.id);
-    await this.models.config();
+    await Promise.all([this.models.config(), this.models.applications.fully()]);
     return this.workload.run(caller, async () => {
       const events = (await this.eventsOf(operation)).filter((event) => event.operation === operation.id);
       return { operation: operation.id, results: await repeatDryRuns(this.runtime, events) };
