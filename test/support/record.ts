@@ -1,0 +1,57 @@
+import { expect } from '@jest/globals';
+import type { Cluster } from '../../dev/cluster.js';
+import type { Json } from '../../dev/kube-api.js';
+import type { Synclog } from '../../dev/synclog.js';
+import { joinKubeAudit } from '../../src/audit/kube-audit.js';
+import { eventSchemas, type EventType } from '../../src/domain/events/index.js';
+import { eventually } from './wait.js';
+
+const INTENTS = ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted'];
+
+export async function getJson(synclog: Synclog, path: string): Promise<Json> {
+  const { status, body } = await synclog.http('GET', path);
+  if (status !== 200) throw new Error(`GET ${path} answered ${status}: ${JSON.stringify(body)}`);
+  return body;
+}
+
+export async function allPages(synclog: Synclog, path: string, query: Record<string, string> = {}): Promise<Json[]> {
+  const items: Json[] = [];
+  for (let cursor = ''; ; ) {
+    const page = await getJson(synclog, `${path}?${new URLSearchParams({ ...query, limit: '500', ...(cursor && { cursor }) })}`);
+    items.push(...page.items);
+    if (!page.nextCursor) return items;
+    cursor = page.nextCursor;
+  }
+}
+
+/**
+ * What must hold after any test: the log verifies and fits its schemas, every operation replays, every intent has one
+ * outcome, and every write of `user` in the API server's audit log was announced.
+ */
+export async function checkRecord(synclog: Synclog, clusters: Cluster[], user: string): Promise<void> {
+  const events = await eventually(async () => {
+    const all = await allPages(synclog, '/api/v1/events');
+    const ids = (isIntent: boolean) =>
+      all.filter(({ type, data }) => data.auditId && INTENTS.includes(type) === isIntent).map(({ data }) => data.auditId);
+    expect(ids(false).sort()).toEqual(ids(true).sort());
+    expect(new Set(ids(true)).size).toBe(ids(true).length);
+    return all;
+  });
+  expect(events.map(({ position }) => position)).toEqual(events.map((_, index) => index + 1));
+  for (const { type, data } of events) expect({ type, data: eventSchemas[type as EventType].parse(data) }).toEqual({ type, data });
+  expect(events.filter(({ type, data }) => type === 'ConditionSet' && data.type === 'UnknownError')).toEqual([]);
+
+  const hasRedacted = events.some(({ type }) => type === 'BlobRedacted');
+  for (const { operation } of events.filter(({ type }) => type === 'OperationStarted')) {
+    const { verdict, difference } = await getJson(synclog, `/api/v1/operations/${operation}/replay`);
+    if (!(hasRedacted && verdict === 'incomplete')) expect({ operation, verdict, difference }).toEqual({ operation, verdict: 'match' });
+  }
+  expect((await synclog.http('POST', '/api/v1/verify', {})).body).toMatchObject({ ok: true });
+
+  for (const { auditLog } of clusters) {
+    await eventually(async () => {
+      const report = await joinKubeAudit(auditLog, await allPages(synclog, '/api/v1/events'), { users: [user] });
+      expect(report.unannounced).toEqual([]);
+    }, { timeoutMs: 5_000 });
+  }
+}
