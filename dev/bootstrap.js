@@ -71,10 +71,19 @@ function runTypeScript(script, args = []) {
   run(process.execPath, ['--import', 'tsx', script, ...args], 'inherit');
 }
 
+/** For a script that runs the program: this checkout's build, unless SYNCLOG_BIN names another. */
+function runWithProgram(script, args) {
+  if (process.env.SYNCLOG_BIN) install();
+  else prepare();
+  runTypeScript(script, args);
+}
+
 const jobs = {
   install,
   build,
   prepare,
+  bench: (args) => runWithProgram('bench/main.ts', args),
+  demo: (args) => runWithProgram('dev/demo/main.ts', args),
   test(args) {
     install();
     runTypeScript('dev/install-tools.ts');
