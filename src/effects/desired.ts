@@ -6,8 +6,9 @@ import type { Digest } from '../domain/documents.js';
 import { optionValue } from '../domain/policy/options.js';
 import { type IgnoreRules, ignoreRulesFor } from '../domain/policy/settings.js';
 import { withMark } from '../domain/policy/tracking.js';
-import type { KubeObject, ResourceRef } from '../domain/resource.js';
+import { type KubeObject, type ResourceRef, resourceKey } from '../domain/resource.js';
 import { type Setup, trackerOf } from '../domain/setup.js';
+import { SEALED_MARK } from '../secrets/vault.js';
 import { clusterOf, type Job } from './job.js';
 
 export interface Wanted {
@@ -17,14 +18,23 @@ export interface Wanted {
   options?: string[];
 }
 
+function previousManifest({ state, setup }: Job, resource: ResourceRef): Digest<KubeObject> | undefined {
+  return state.clusters[setup.cluster.server]?.[resourceKey(resource)]?.matched?.manifest;
+}
+
 /** The manifests of a batch, as they were rendered, with their Secret values. */
 export class Manifests {
   private constructor(private readonly objects: Map<string, KubeObject | undefined>) {}
 
-  static async load({ recorder: { documents, vault } }: Job, wanted: Wanted[]): Promise<Manifests> {
+  static async load(job: Job, wanted: Wanted[]): Promise<Manifests> {
+    const { documents, vault } = job.recorder;
+    const previous = wanted.map(({ resource }) => previousManifest(job, resource));
     const digests = (sealed: boolean): Digest<KubeObject>[] =>
       wanted.flatMap((item) => (item.manifest && (item.sealed ?? false) === sealed ? item.manifest : []));
-    const [revealed] = await Promise.all([vault.reveal(digests(true)), documents.load(digests(false))]);
+    const [revealed] = await Promise.all([
+      vault.reveal(digests(true)),
+      documents.load([...digests(false), ...previous]),
+    ]);
     return new Manifests(
       new Map([...revealed, ...digests(false).map((digest) => [digest, documents.find(digest)] as const)]),
     );
@@ -97,9 +107,12 @@ export function dryRun(
   { resource }: Wanted,
   desired: KubeObject,
   live: KubeObject | null,
-  options: ApplyOptions,
+  given: ApplyOptions,
 ): Promise<Assessment> {
   const rules = ignoreRulesOf(job.setup, resource);
+  const digest = previousManifest(job, resource);
+  const { [SEALED_MARK]: mark, ...previous } = (digest && job.recorder.documents.find(digest)) ?? {};
+  const options = { ...given, previous: 'kind' in previous ? (previous as KubeObject) : undefined };
   if (!rules) return assess(clusterOf(job), desired, live, options);
   // Last-applied repeats the ignored fields, so it has to be ignored with them.
   const pointer = `/metadata/annotations/${ANNOTATIONS.lastApplied.replace('/', '~1')}`;

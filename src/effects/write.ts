@@ -38,6 +38,7 @@ async function send(job: TaskJob, intent: IntentEvent): Promise<WriteResult> {
   const cluster = clusterOf(job);
   const stale: WriteResult = { ok: false, failure: conflict() };
 
+  await job.recorder.confirmFence();
   if (intent.type === 'PruneStarted') {
     const { propagation } = intent.data;
     return precondition
@@ -57,7 +58,10 @@ async function send(job: TaskJob, intent: IntentEvent): Promise<WriteResult> {
   preparedWrites.delete(task);
   const isAsAnnounced =
     write?.method === intent.data.method && write.purpose === purpose && sameJson(write.precondition, precondition);
-  return isAsAnnounced ? sendWrite(cluster, task.resource, write, auditId) : stale;
+  if (!isAsAnnounced) return stale;
+  // Nothing in the cluster can fence a create: the object may have come and gone since. So this is asked at the last moment.
+  await job.recorder.confirmFence();
+  return sendWrite(cluster, task.resource, write, auditId);
 }
 
 /** For a write whose dry-run another worker made. */

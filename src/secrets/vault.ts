@@ -8,6 +8,9 @@ import { conceal, maskOf } from './conceal.js';
 
 type Sealed = NonNullable<Append['sealed']>;
 
+/** In a masked manifest, the keyed digest of its original. */
+export const SEALED_MARK = 'synclog.dev/sealed';
+
 /** Puts values on record with their secrets masked, and keeps the originals sealed under the masked copies' digests. */
 export class Vault {
   private pending: Sealed = [];
@@ -24,7 +27,7 @@ export class Vault {
     const masked = conceal(object, this.store.keyring);
     if (sameJson(masked, object)) return { manifest: this.documents.write(object) };
     // A URL that has lost its password no longer tells when that password changes.
-    const manifest = this.documents.write<KubeObject>({ ...masked, 'synclog.dev/sealed': this.fingerprintOf(object) });
+    const manifest = this.documents.write<KubeObject>({ ...masked, [SEALED_MARK]: this.fingerprintOf(object) });
     this.seal(manifest, object);
     return { manifest, sealed: true };
   }

@@ -5,10 +5,16 @@ import type { Store } from '../log/store.js';
 import { Vault } from '../secrets/vault.js';
 import type { DocumentCache, DocumentSet } from './documents.js';
 
+/** Far less than the time after which a silent worker is replaced. */
+const FENCE_TRUST_MS = 2_000;
+
 /** Appends to one stream, along with the blobs and sealed values that were written for those events. */
 export class Recorder {
   readonly documents: DocumentSet;
   readonly vault: Vault;
+  /** When the last append that passed the fence was asked for. */
+  private fencedAtMs = -Infinity;
+  private confirming: Promise<unknown> | undefined;
 
   constructor(
     private readonly store: Store,
@@ -31,9 +37,22 @@ export class Recorder {
     );
     const blobs = this.documents.takeBlobs();
     const { stream, fence } = this;
+    const askedAtMs = performance.now();
     const recorded = await this.store.log.append({ stream, events, blobs, sealed: this.vault.takeSealed(), fence });
+    this.fencedAtMs = askedAtMs;
     this.documents.share(blobs);
     return recorded;
+  }
+
+  /** Throws `FencedError` if this writer has been replaced. It asks only after a pause, such as that of a frozen process. */
+  async confirmFence(): Promise<void> {
+    const askedAtMs = performance.now();
+    if (askedAtMs - this.fencedAtMs <= FENCE_TRUST_MS) return;
+    this.confirming ??= this.store.log
+      .append({ stream: this.stream, events: [], fence: this.fence })
+      .then(() => (this.fencedAtMs = askedAtMs))
+      .finally(() => (this.confirming = undefined));
+    await this.confirming;
   }
 
   /** Drops what was written for events that turned out not to be news. */

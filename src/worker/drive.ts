@@ -23,8 +23,6 @@ import type { Slot } from '../runtime/pool.js';
 
 /** How long an effect may hold a slot. Sources are slow more often, and have limits of their own. */
 const PATIENCE_MS = { source: 1_000, cluster: 10_000 };
-/** An append that took longer than this may have been answered to a frozen process, which has been replaced since. */
-const TRUSTED_APPEND_MS = 2_000;
 const STALLED_RECHECK_MS = 2_000;
 
 export interface Surroundings {
@@ -123,13 +121,8 @@ export class Drive {
     const writes = effects.some(({ type }) => type === 'Write');
     const origin = { actor: operation.actor, operation: operation.id };
     if (writes) faults.at('before-intent');
-    let askedAt = performance.now();
     const decided = await this.append(events, { ...origin, time });
     if (writes) faults.at('after-intent');
-    while (writes && performance.now() - askedAt > TRUSTED_APPEND_MS) {
-      askedAt = performance.now();
-      await this.recorder.append([], origin);
-    }
 
     for (const { type, data } of events) {
       if (type === 'OperationSucceeded') this.around.onOperationEnded(operation, 'Succeeded');

@@ -134,6 +134,13 @@ export class Worker implements OnApplicationBootstrap, OnModuleDestroy {
     const { epoch, version } = await runtime.store.log.claim(stream);
     const held = this.held.get(stream) ?? (await loadHeld(runtime.store, id));
     const { state } = held;
+    if (state.version > version) {
+      const error = new Error(
+        `The database has lost events of ${stream}, as after a restore or a failover to a replica that was behind.`,
+      );
+      runtime.abort(error);
+      throw error;
+    }
     const recorder = runtime.recorder(stream, { epoch });
     const drive = new Drive(state, recorder, {
       runtime,

@@ -23,7 +23,11 @@ export function namespace(name: string, metadata: Json = {}): Manifest {
   return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } };
 }
 
-export function deployment(name: string, { replicas = 0, image = 'example.com/web:1' } = {}, metadata: Json = {}): Manifest {
+export function deployment(
+  name: string,
+  { replicas = 0, image = 'example.com/web:1' } = {},
+  metadata: Json = {},
+): Manifest {
   const labels = { app: name };
   const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image }] } };
   return {
@@ -56,7 +60,13 @@ export function widgetDefinition(group: string, { scope = 'Namespaced', versions
       group,
       scope,
       names: { kind: 'Widget', plural: 'widgets' },
-      versions: versions.map((name) => ({ name, served: true, storage: name === 'v1', schema, subresources: { status: {} } })),
+      versions: versions.map((name) => ({
+        name,
+        served: true,
+        storage: name === 'v1',
+        schema,
+        subresources: { status: {} },
+      })),
     },
   };
 }

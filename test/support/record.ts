@@ -16,8 +16,11 @@ export async function getJson(synclog: Synclog, path: string): Promise<Json> {
 
 export async function allPages(synclog: Synclog, path: string, query: Record<string, string> = {}): Promise<Json[]> {
   const items: Json[] = [];
-  for (let cursor = ''; ; ) {
-    const page = await getJson(synclog, `${path}?${new URLSearchParams({ ...query, limit: '500', ...(cursor && { cursor }) })}`);
+  for (let cursor = ''; ;) {
+    const page = await getJson(
+      synclog,
+      `${path}?${new URLSearchParams({ ...query, limit: '500', ...(cursor && { cursor }) })}`,
+    );
     items.push(...page.items);
     if (!page.nextCursor) return items;
     cursor = page.nextCursor;
@@ -32,26 +35,33 @@ export async function checkRecord(synclog: Synclog, clusters: Cluster[], user: s
   const events = await eventually(async () => {
     const all = await allPages(synclog, '/api/v1/events');
     const ids = (isIntent: boolean) =>
-      all.filter(({ type, data }) => data.auditId && INTENTS.includes(type) === isIntent).map(({ data }) => data.auditId);
+      all
+        .filter(({ type, data }) => data.auditId && INTENTS.includes(type) === isIntent)
+        .map(({ data }) => data.auditId);
     expect(ids(false).sort()).toEqual(ids(true).sort());
     expect(new Set(ids(true)).size).toBe(ids(true).length);
     return all;
   });
   expect(events.map(({ position }) => position)).toEqual(events.map((_, index) => index + 1));
-  for (const { type, data } of events) expect({ type, data: eventSchemas[type as EventType].parse(data) }).toEqual({ type, data });
+  for (const { type, data } of events)
+    expect({ type, data: eventSchemas[type as EventType].parse(data) }).toEqual({ type, data });
   expect(events.filter(({ type, data }) => type === 'ConditionSet' && data.type === 'UnknownError')).toEqual([]);
 
   const hasRedacted = events.some(({ type }) => type === 'BlobRedacted');
   for (const { operation } of events.filter(({ type }) => type === 'OperationStarted')) {
     const { verdict, difference } = await getJson(synclog, `/api/v1/operations/${operation}/replay`);
-    if (!(hasRedacted && verdict === 'incomplete')) expect({ operation, verdict, difference }).toEqual({ operation, verdict: 'match' });
+    if (!(hasRedacted && verdict === 'incomplete'))
+      expect({ operation, verdict, difference }).toEqual({ operation, verdict: 'match' });
   }
   expect((await synclog.http('POST', '/api/v1/verify', {})).body).toMatchObject({ ok: true });
 
   for (const { auditLog } of clusters) {
-    await eventually(async () => {
-      const report = await joinKubeAudit(auditLog, await allPages(synclog, '/api/v1/events'), { users: [user] });
-      expect(report.unannounced).toEqual([]);
-    }, { timeoutMs: 5_000 });
+    await eventually(
+      async () => {
+        const report = await joinKubeAudit(auditLog, await allPages(synclog, '/api/v1/events'), { users: [user] });
+        expect(report.unannounced).toEqual([]);
+      },
+      { timeoutMs: 5_000 },
+    );
   }
 }

@@ -66,7 +66,10 @@ export class TestApplication {
 
   /** Commits, asks for a refresh, and gives the commit's SHA. */
   async push(content: Manifest[] | FileChanges, message?: string): Promise<string> {
-    this.revision = this.repository.commit(Array.isArray(content) ? { 'manifests.yaml': yaml(...content) } : content, message);
+    this.revision = this.repository.commit(
+      Array.isArray(content) ? { 'manifests.yaml': yaml(...content) } : content,
+      message,
+    );
     await this.annotate({ 'argocd.argoproj.io/refresh': 'normal' });
     return this.revision;
   }
@@ -158,7 +161,9 @@ export class TestApplication {
 
   /** Its events of these types as lines such as `ApplyStarted ConfigMap/web`. */
   async story(...types: string[]): Promise<string[]> {
-    return (await this.events(...types)).map(({ type, data: { resource } }) => (resource ? `${type} ${resource.kind}/${resource.name}` : type));
+    return (await this.events(...types)).map(({ type, data: { resource } }) =>
+      resource ? `${type} ${resource.kind}/${resource.name}` : type,
+    );
   }
 
   /** A manifest's address at the destination. */
@@ -218,7 +223,11 @@ export class Stage {
   /** A process on this stage's cluster and database. The first becomes `synclog`. */
   async launch({ args = [], env }: StageOptions = {}): Promise<Synclog> {
     const store = this.databaseUrl ? ['--database-url', this.databaseUrl] : [];
-    const synclog = await startSynclog({ kubeconfig: this.kubeconfig, args: ['--namespace', this.namespace, ...store, ...args], env });
+    const synclog = await startSynclog({
+      kubeconfig: this.kubeconfig,
+      args: ['--namespace', this.namespace, ...store, ...args],
+      env,
+    });
     this.synclog ??= synclog;
     return synclog;
   }
@@ -237,9 +246,15 @@ export class Stage {
     const { name = uniqueName('app'), namespace = this.namespace, destination = uniqueName('ns') } = options;
     const { automated = AUTOMATED, retry = { limit: 0 }, createNamespace = true, manifests, files } = options;
     const repository = options.repository ?? this.git.createRepository();
-    const application = new TestApplication(this, { apiVersion: ARGO, kind: 'Application', namespace, name }, destination, repository);
+    const application = new TestApplication(
+      this,
+      { apiVersion: ARGO, kind: 'Application', namespace, name },
+      destination,
+      repository,
+    );
     const content = { ...(manifests && { 'manifests.yaml': yaml(...manifests) }), ...files };
-    application.revision = manifests || files ? repository.commit(content, 'Add the manifests') : repository.git('rev-parse', 'HEAD');
+    application.revision =
+      manifests || files ? repository.commit(content, 'Add the manifests') : repository.git('rev-parse', 'HEAD');
     const syncOptions = [...(createNamespace ? ['CreateNamespace=true'] : []), ...(options.options ?? [])];
     const spec = {
       project: 'default',
@@ -248,7 +263,10 @@ export class Stage {
       syncPolicy: { automated: automated ?? undefined, retry, syncOptions, ...options.syncPolicy },
       ...options.spec,
     };
-    return { application, manifest: { apiVersion: ARGO, kind: 'Application', metadata: { name, namespace, ...options.metadata }, spec } };
+    return {
+      application,
+      manifest: { apiVersion: ARGO, kind: 'Application', metadata: { name, namespace, ...options.metadata }, spec },
+    };
   }
 
   async application(options: ApplicationOptions = {}): Promise<TestApplication> {
@@ -259,8 +277,17 @@ export class Stage {
 
   /** A project that allows everything, but for what `spec` says. Gives its name. */
   async project(spec: Json = {}, name = uniqueName('project')): Promise<string> {
-    const open = { sourceRepos: ['*'], destinations: [{ server: '*', namespace: '*' }], clusterResourceWhitelist: [{ group: '*', kind: '*' }] };
-    await this.api.apply({ apiVersion: ARGO, kind: 'AppProject', metadata: { name, namespace: this.namespace }, spec: { ...open, ...spec } });
+    const open = {
+      sourceRepos: ['*'],
+      destinations: [{ server: '*', namespace: '*' }],
+      clusterResourceWhitelist: [{ group: '*', kind: '*' }],
+    };
+    await this.api.apply({
+      apiVersion: ARGO,
+      kind: 'AppProject',
+      metadata: { name, namespace: this.namespace },
+      spec: { ...open, ...spec },
+    });
     await this.recorded('ProjectObserved', ({ stream }) => stream.endsWith(`/${name}`));
     return name;
   }
@@ -268,13 +295,20 @@ export class Stage {
   /** Replaces the data of argocd-cm with other settings, and waits until those are on record. */
   async configure(data: Record<string, string>): Promise<void> {
     const { position } = await this.recorded('SettingsObserved');
-    await this.api.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm', namespace: this.namespace }, data });
+    await this.api.apply({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'argocd-cm', namespace: this.namespace },
+      data,
+    });
     await this.recorded('SettingsObserved', (event) => event.position > position);
   }
 
   /** Waits for an event, and gives the last that matches. */
   recorded(type: string, matches: (event: Json) => boolean = () => true): Promise<Json> {
-    return eventually(async () => (await allPages(this.synclog, '/api/v1/events', { type })).findLast(matches) ?? false);
+    return eventually(
+      async () => (await allPages(this.synclog, '/api/v1/events', { type })).findLast(matches) ?? false,
+    );
   }
 
   ended(operation: string): Promise<Json> {

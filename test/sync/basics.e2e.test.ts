@@ -9,7 +9,11 @@ const stage = useStage({ args: ['--poll-interval', '1s'] });
 it.concurrent("syncs plain manifests in kind order, and writes Argo CD's status", async () => {
   const app = await stage.application({ manifests: [deployment('web'), service('web'), configMap('web')] });
 
-  const status = await app.reaches({ sync: { status: 'Synced' }, health: { status: 'Healthy' }, operationState: { phase: 'Succeeded' } });
+  const status = await app.reaches({
+    sync: { status: 'Synced' },
+    health: { status: 'Healthy' },
+    operationState: { phase: 'Succeeded' },
+  });
 
   expect(await app.story('NamespaceCreated', 'ApplySucceeded')).toEqual([
     `NamespaceCreated Namespace/${app.destination}`,
@@ -19,7 +23,12 @@ it.concurrent("syncs plain manifests in kind order, and writes Argo CD's status"
   ]);
   expect(status).toMatchObject({
     sync: { revision: app.revision, comparedTo: { source: { repoURL: app.repository.url } } },
-    resources: ['ConfigMap', 'Service', 'Deployment'].map((kind) => ({ kind, name: 'web', namespace: app.destination, status: 'Synced' })),
+    resources: ['ConfigMap', 'Service', 'Deployment'].map((kind) => ({
+      kind,
+      name: 'web',
+      namespace: app.destination,
+      status: 'Synced',
+    })),
     operationState: { message: 'successfully synced (all tasks run)', operation: { initiatedBy: { automated: true } } },
     history: [{ id: 0, revision: app.revision }],
     sourceType: 'Directory',
@@ -41,13 +50,17 @@ it.concurrent('finds a commit by polling, and prunes what it dropped', async () 
   await app.synced();
   await app.gone(configMap('dropped'));
   expect((await app.find(configMap('kept'))).data).toEqual({ key: 'new' });
-  expect(await app.operations()).toMatchObject([{ phase: 'Succeeded' }, { phase: 'Succeeded', changed: { configured: 1, pruned: 1 } }]);
+  expect(await app.operations()).toMatchObject([
+    { phase: 'Succeeded' },
+    { phase: 'Succeeded', changed: { configured: 1, pruned: 1 } },
+  ]);
 });
 
 it.concurrent('starts no operation and no dry-run for a commit that changes no manifest', async () => {
   const app = await stage.application({ manifests: [configMap('web')] });
   await app.synced();
-  const dryRuns = async () => (await stage.writes()).filter(({ objectRef }) => objectRef?.namespace === app.destination).length;
+  const dryRuns = async () =>
+    (await stage.writes()).filter(({ objectRef }) => objectRef?.namespace === app.destination).length;
   const before = await dryRuns();
 
   await app.push({ 'README.md': 'Hello' });
@@ -93,7 +106,10 @@ it.concurrent('retries a bad commit with each try on record, and gives way to th
 
   await app.synced();
   const [failed, fixed] = await app.operations();
-  expect(failed).toMatchObject({ phase: 'Failed', message: expect.stringMatching(/superseded by revision.*Deployment.*spec\.replicas/) });
+  expect(failed).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringMatching(/superseded by revision.*Deployment.*spec\.replicas/),
+  });
   expect(fixed).toMatchObject({ phase: 'Succeeded', attempts: 1, revision: app.revision });
 });
 
@@ -112,7 +128,10 @@ it.concurrent.each([
   ['Cluster', ['ServerSideApply=true']],
 ])('syncs a %s CRD and its resource on the first attempt', async (scope, options) => {
   const group = `${uniqueName('g')}.example.com`;
-  const app = await stage.application({ manifests: [widget(group, 'one'), widgetDefinition(group, { scope })], options });
+  const app = await stage.application({
+    manifests: [widget(group, 'one'), widgetDefinition(group, { scope })],
+    options,
+  });
 
   expect(await app.operation(1)).toMatchObject({ phase: 'Succeeded', attempts: 1 });
   await app.refresh('hard');
@@ -145,25 +164,31 @@ it.concurrent('refuses to prune everything unless allowEmpty says so', async () 
   await app.gone(configMap('a'));
 });
 
-it.concurrent('runs a hand-written operation once each time that it is written, with the options of the spec', async () => {
-  const app = await stage.application({ manifests: [configMap('web')], automated: null });
-  const operation = { sync: {}, initiatedBy: { username: 'the-boss' } };
+it.concurrent(
+  'runs a hand-written operation once each time that it is written, with the options of the spec',
+  async () => {
+    const app = await stage.application({ manifests: [configMap('web')], automated: null });
+    const operation = { sync: {}, initiatedBy: { username: 'the-boss' } };
 
-  for (const count of [1, 2]) {
-    await app.patch({ operation }, { fieldManager: 'kubectl-patch' });
-    await eventually(async () => (await app.get()).operation === undefined);
-    expect((await app.get()).status.operationState.phase).toBe('Succeeded');
-    expect(await app.operations()).toHaveLength(count);
-  }
-  expect((await app.operations())[0]).toMatchObject({ actor: 'manager:kubectl-patch', declaredBy: 'the-boss' });
-});
+    for (const count of [1, 2]) {
+      await app.patch({ operation }, { fieldManager: 'kubectl-patch' });
+      await eventually(async () => (await app.get()).operation === undefined);
+      expect((await app.get()).status.operationState.phase).toBe('Succeeded');
+      expect(await app.operations()).toHaveLength(count);
+    }
+    expect((await app.operations())[0]).toMatchObject({ actor: 'manager:kubectl-patch', declaredBy: 'the-boss' });
+  },
+);
 
 it.concurrent('changes nothing in a dry-run sync, and lists what it could not check', async () => {
   const app = await stage.application({ manifests: [configMap('web')], automated: null });
 
   const operation = await app.sync({ dryRun: true });
 
-  expect(operation).toMatchObject({ phase: 'Succeeded', message: expect.stringContaining(`ConfigMap ${app.destination}/web`) });
+  expect(operation).toMatchObject({
+    phase: 'Succeeded',
+    message: expect.stringContaining(`ConfigMap ${app.destination}/web`),
+  });
   expect(await stage.api.find({ apiVersion: 'v1', kind: 'Namespace', name: app.destination })).toBeUndefined();
   expect((await app.reaches({ operationState: { phase: 'Succeeded' } })).history).toBeUndefined();
 });
@@ -172,18 +197,31 @@ it.concurrent('fails on a resource of another application under FailOnSharedReso
   const first = await stage.application({ manifests: [configMap('shared')] });
   await first.synced();
 
-  const second = await stage.application({ manifests: [configMap('shared')], destination: first.destination, options: ['FailOnSharedResource=true'] });
+  const second = await stage.application({
+    manifests: [configMap('shared')],
+    destination: first.destination,
+    options: ['FailOnSharedResource=true'],
+  });
 
-  expect(await second.operation(1)).toMatchObject({ phase: 'Failed', message: expect.stringContaining('Shared resource found') });
+  expect(await second.operation(1)).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringContaining('Shared resource found'),
+  });
   expect(await second.condition('SharedResourceWarning')).toContain(first.name);
   expect(await second.events('ApplyStarted')).toEqual([]);
 });
 
 it.concurrent('names an option, a field and a hook type that it does not know', async () => {
   const manifests = [configMap('web'), configMap('odd', {}, argo({ hook: 'Presync' }))];
-  const app = await stage.application({ manifests, options: ['ServersideApply=true'], source: { directory: { recursive: true } } });
+  const app = await stage.application({
+    manifests,
+    options: ['ServersideApply=true'],
+    source: { directory: { recursive: true } },
+  });
 
-  expect(await app.condition('UnknownOptionWarning')).toMatch(/ServersideApply.*ConfigMap .*odd: unknown hook "Presync"/);
+  expect(await app.condition('UnknownOptionWarning')).toMatch(
+    /ServersideApply.*ConfigMap .*odd: unknown hook "Presync"/,
+  );
   expect(await app.condition('UnsupportedFieldWarning')).toContain('spec.source.directory.recursive');
 });
 
@@ -205,7 +243,10 @@ it.concurrent('keeps the values of Secrets out of the log and the status, valid 
 it('appends nothing and writes nothing while it polls an idle system', async () => {
   const broken = await stage.application({ manifests: [], source: { targetRevision: 'no-such-branch' } });
   await broken.condition('ComparisonError');
-  const activity = async () => [(await allPages(stage.synclog, '/api/v1/events')).length, (await stage.writes()).length];
+  const activity = async () => [
+    (await allPages(stage.synclog, '/api/v1/events')).length,
+    (await stage.writes()).length,
+  ];
   const polls = () => stage.git.requests.advertisements;
   const applications = (await stage.synclog.http('GET', '/api/v1/applications')).body.items.length;
 

@@ -8,6 +8,7 @@ export type TaskEvent = Extract<Event, { data: { task: number } }>;
 
 /** An object that changes under us this often is given up on, for this attempt. */
 const MOST_REREADS = 100;
+const MOST_PREPARATIONS = 6;
 
 export function isTaskEvent(event: Event): event is TaskEvent {
   return 'task' in event.data;
@@ -111,8 +112,7 @@ function succeedWrite(task: TaskState, { purpose, live }: { purpose?: Purpose; l
   if (isTidying || purpose === 'Fence') return finishChore(task, purpose);
   if (purpose !== undefined) {
     task.stage = purpose === 'Replace' && task.live?.deleting ? 'vacating' : 'unchecked';
-    // A repair that is asked for again and again must not go on for ever.
-    if (++task.rereads > MOST_REREADS) fail(task, KEEPS_CHANGING, false);
+    if (++task.preparations > MOST_PREPARATIONS) fail(task, KEEPS_NEEDING_REPAIR, false);
   } else if (task.type === 'Hook') {
     place(task, live);
   } else {
@@ -120,6 +120,12 @@ function succeedWrite(task: TaskState, { purpose, live }: { purpose?: Purpose; l
     task.action = task.type === 'Prune' ? 'pruned' : created ? 'created' : task.changes ? 'configured' : 'unchanged';
   }
 }
+
+const KEEPS_NEEDING_REPAIR: Failure = {
+  reason: 'Conflict',
+  message: 'something else keeps undoing the repair or the deletion that has to come before the write',
+  permanent: false,
+};
 
 const KEEPS_CHANGING: Failure = {
   reason: 'Conflict',

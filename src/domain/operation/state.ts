@@ -44,6 +44,7 @@ export interface TaskState extends Task {
   /** The fence of a write whose fate is unknown, and which could still land. */
   doubtful: Precondition | null;
   rereads: number;
+  preparations: number;
   action: ResultAction;
   message: string;
   failure: Failure | null;
@@ -150,6 +151,7 @@ export function newTaskState(task: Task, index: number): TaskState {
     intent: null,
     doubtful: null,
     rereads: 0,
+    preparations: 0,
     action: 'pending',
     message: '',
     failure: null,

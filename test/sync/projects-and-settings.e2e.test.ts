@@ -1,0 +1,164 @@
+import { describe, expect, it } from '@jest/globals';
+import { argo, configMap, namespace, secret, widget, widgetDefinition } from '../support/manifests.js';
+import { useStage } from '../support/stage.js';
+import { eventually, uniqueName } from '../support/wait.js';
+
+const stage = useStage({ args: ['--poll-interval', '2s'] });
+
+describe('a project', () => {
+  it.concurrent.each([
+    [{ sourceRepos: ['https://example.com/*'] }, 'is not permitted in project'],
+    [{ destinations: [{ server: '*', namespace: '!ns-*' }] }, 'do not match any of the allowed destinations'],
+    [{ signatureKeys: [{ keyID: '4AEE18F83AFDEB23' }] }, 'signed commits'],
+  ])('with %j stops every sync until it allows the application', async (spec, message) => {
+    const project = await stage.project(spec);
+    const app = await stage.application({ manifests: [configMap('web')], spec: { project } });
+
+    expect(await app.condition('InvalidSpecError')).toContain(message);
+    await app.patch({ operation: { sync: {} } });
+    expect(await app.operation(1)).toMatchObject({ phase: 'Error', message: expect.stringContaining(message) });
+    expect(await app.events('RevisionObserved', 'DryRunPassed')).toEqual([]);
+
+    await stage.project({}, project);
+    await app.synced();
+  });
+
+  it.concurrent('refuses the whole sync for one forbidden kind, and never prunes what it forbids', async () => {
+    const project = await stage.project();
+    const app = await stage.application({
+      manifests: [configMap('web'), secret('login', { a: 'b' })],
+      spec: { project },
+    });
+    await app.synced();
+    await stage.project({ namespaceResourceBlacklist: [{ group: '', kind: 'Secret' }] }, project);
+
+    await app.push([configMap('web', { key: 'new' }), secret('login', { a: 'b' })]);
+    await eventually(async () =>
+      expect(await app.condition('SyncError')).toContain('resource :Secret is not permitted'),
+    );
+    expect((await app.find(configMap('web'))).data).toEqual({ key: 'value' });
+
+    await app.push([configMap('web', { key: 'new' })]);
+    await app.synced();
+    expect(await app.find(secret('login', {}))).toBeDefined();
+  });
+
+  it.concurrent(
+    'that allows no cluster resources still takes CreateNamespace for a namespace that exists',
+    async () => {
+      const spec = { project: await stage.project({ clusterResourceWhitelist: [] }) };
+      const app = await stage.application({ manifests: [configMap('web')], spec });
+      expect(await app.operation(1)).toMatchObject({
+        phase: 'Failed',
+        message: expect.stringContaining(':Namespace is not permitted'),
+      });
+
+      await stage.api.create(namespace(app.destination));
+
+      expect(await app.sync()).toMatchObject({ phase: 'Succeeded' });
+    },
+  );
+
+  it.concurrent(
+    'holds automated and manual syncs in a deny window, until the window lets manual ones through',
+    async () => {
+      const always = { kind: 'deny', schedule: '* * * * *', duration: '1h', applications: ['*'] };
+      const project = await stage.project({ syncWindows: [always] });
+      const app = await stage.application({ manifests: [configMap('web')], spec: { project } });
+      await app.reaches({ sync: { status: 'OutOfSync' } });
+      expect(await app.operations()).toEqual([]);
+
+      await app.patch({ operation: { sync: {} } });
+      await app.reaches({ operationState: { phase: 'Running', message: 'Sync operation blocked by sync window' } });
+      await stage.project({ syncWindows: [{ ...always, manualSync: true }] }, project);
+
+      await app.synced();
+    },
+  );
+
+  it.concurrent('warns of orphaned resources', async () => {
+    const spec = {
+      project: await stage.project({
+        orphanedResources: { warn: true, ignore: [{ kind: 'ConfigMap', name: 'known' }] },
+      }),
+    };
+    const app = await stage.application({ manifests: [configMap('web')], spec });
+    await app.synced();
+
+    for (const name of ['known', 'stray']) await stage.api.create(configMap(name, {}, { namespace: app.destination }));
+
+    expect(await app.condition('OrphanedResourceWarning')).toBe('Application has 1 orphaned resources');
+    await stage.api.delete(app.at(configMap('stray')));
+    await eventually(async () => (await app.get()).status.conditions === undefined);
+  });
+});
+
+describe('a change to argocd-cm takes effect without a restart:', () => {
+  it('a Lua script gives a custom resource its health, and gates its wave', async () => {
+    const group = `${uniqueName('g')}.example.com`;
+    const script =
+      'if obj.status and obj.status.up then return { status = "Healthy" } end return { status = "Progressing", message = "starting" }';
+    await stage.configure({ [`resource.customizations.health.${group}_Widget`]: script });
+    const app = await stage.application({
+      manifests: [widgetDefinition(group), widget(group, 'one'), configMap('after', {}, argo({ 'sync-wave': '1' }))],
+    });
+    await app.reaches({ operationState: { message: `waiting for healthy state of ${group}/Widget/one` } });
+
+    await stage.api.patch(app.at(widget(group, 'one')), { status: { up: true } }, { subresource: 'status' });
+
+    await app.reaches({ health: { status: 'Healthy' }, operationState: { phase: 'Succeeded' } });
+  });
+
+  it('an excluded kind is dropped with a warning, and not pruned', async () => {
+    const app = await stage.application({ manifests: [configMap('web'), secret('login', { a: 'b' })] });
+    await app.synced();
+
+    await stage.configure({ 'resource.exclusions': '- apiGroups: [""]\n  kinds: [Secret]' });
+
+    expect(await app.condition('ExcludedResourceWarning')).toContain('Secret');
+    expect((await app.synced()).resources).toMatchObject([{ kind: 'ConfigMap' }]);
+    expect(await app.sync({ prune: true })).toMatchObject({ phase: 'Succeeded', changed: { pruned: 0 } });
+  });
+
+  it('writes are made as the service account of the project', async () => {
+    const destination = await stage.api.createNamespace(uniqueName('ns'));
+    const destinationServiceAccounts = [{ server: '*', namespace: '*', defaultServiceAccount: 'deployer' }];
+    await stage.configure({ 'application.sync.impersonation.enabled': 'true' });
+    const app = await stage.application({
+      manifests: [configMap('web')],
+      destination,
+      automated: null,
+      spec: { project: await stage.project({ destinationServiceAccounts }) },
+    });
+    expect(await app.sync()).toMatchObject({ phase: 'Failed', message: expect.stringContaining('deployer') });
+
+    await stage.cluster.kubectl([
+      'create',
+      'rolebinding',
+      'deployer',
+      '-n',
+      destination,
+      '--clusterrole=cluster-admin',
+      `--serviceaccount=${destination}:deployer`,
+    ]);
+
+    await eventually(async () => expect(await app.sync()).toMatchObject({ phase: 'Succeeded' }));
+  });
+
+  it.each([
+    [
+      { 'application.resourceTrackingMethod': 'label', 'application.instanceLabelKey': 'example.com/app' },
+      (name: string) => ({ labels: { 'example.com/app': name } }),
+    ],
+    [{ installationID: 'blue' }, () => ({ annotations: { 'argocd.argoproj.io/installation-id': 'blue' } })],
+  ])('%j marks and prunes', async (settings, mark) => {
+    await stage.configure(settings);
+    const app = await stage.application({ manifests: [configMap('kept'), configMap('dropped')] });
+    await app.synced();
+    expect((await app.find(configMap('kept'))).metadata).toMatchObject(mark(app.name));
+
+    await app.push([configMap('kept')]);
+
+    await app.gone(configMap('dropped'));
+  });
+});
