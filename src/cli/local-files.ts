@@ -1,84 +1,51 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import { isAbsolute, join, posix, relative, sep } from 'node:path';
 import type { Application } from '../api/contract/applications.js';
 import { LIMITS } from '../api/contract/common.js';
 import { textAt } from '../domain/json.js';
 import { sourcesIn } from './output/application.js';
-import { note } from './output/terminal.js';
 
 const MOST_FILES = 20_000;
 /** Base64 takes four bytes for three, and the paths need room too. */
 const MOST_BYTES = Math.floor(LIMITS.uploadBytes * 0.7);
 
-/** A local folder, and where in the repository it stands. */
-interface Mount {
-  folder: string;
-  path: string;
+/** The files that stand in for the folder of the application's first source, less those that Git ignores. */
+export function readLocalFiles(application: Application, local: string): { path: string; content: string }[] {
+  if (!statSync(local, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`--local: ${local} is not a folder.`);
+  const given = realpathSync(local);
+  const checkout = git(given, 'rev-parse', '--show-toplevel')?.trim() ?? given;
+  const folder = sourceFolder(given, textAt(sourcesIn(application)[0], 'path') ?? '');
+  const files = [...filesUnder(folder, '', checkout, [])];
+  // Without files, the diff would show every resource as pruned.
+  if (files.length === 0) throw new Error(`--local: ${folder} holds no files.`);
+  checkSize(files.map(({ file }) => file));
+  return files.map(({ path, file }) => ({ path, content: readFileSync(file, 'base64') }));
 }
 
-export interface LocalFile {
-  path: string;
-  content: string;
+/** `given` is that folder itself, as in Argo CD, or a checkout that has it at `path`. */
+function sourceFolder(given: string, path: string): string {
+  const inside = join(given, path).replace(/[\\/]$/, '');
+  const isItself = given.endsWith(inside.slice(given.length));
+  return !isItself && isInside(given, inside) && existsSync(inside) ? inside : given;
 }
 
-/**
- * The files that stand in for the repository's. `local` is a checkout or, as in Argo CD, the source's own folder.
- * Helm and Kustomize may read outside that folder, so for them the whole checkout is sent, less what Git ignores.
- */
-export function readLocalFiles(application: Application, local: string, repoRoot: string | undefined): LocalFile[] {
-  const paths = sourcesIn(application).flatMap((source) => textAt(source, 'path') ?? []);
-  const sourcePath = posix.normalize(`./${paths[0] ?? ''}`).replace(/\/$/, '');
-  const { root, mount } = locate(
-    folderAt('--local', local),
-    sourcePath,
-    repoRoot && folderAt('--local-repo-root', repoRoot),
-  );
-  const isSelfContained = application.status.sourceType === 'Directory' && !hasBuildFile(mount.folder);
-
-  const files = new Map<string, string>();
-  if (root && !isSelfContained) {
-    for (const [path, file] of filesUnder({ folder: root, path: '.' }, root)) {
-      if (mount.path !== '.' && !path.startsWith(`${mount.path}/`)) files.set(path, file);
-    }
-  }
-  for (const [path, file] of filesUnder(mount, root ?? mount.folder)) files.set(path, file);
-  // Without files the diff would show every resource as pruned.
-  if (files.size === 0) throw new Error(`--local: ${local} holds no files.`);
-  checkSize([...files.values()]);
-  return [...files].map(([path, file]) => ({ path, content: readFileSync(file, 'base64') }));
-}
-
-function folderAt(flag: string, path: string): string {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${flag}: ${path} is not a folder.`);
-  return realpathSync(path);
-}
-
-function locate(local: string, path: string, named: string | undefined): { root?: string; mount: Mount } {
-  const inside = resolve(local, path);
-  if ((named ?? local) === local && isInside(local, inside) && existsSync(inside))
-    return { root: local, mount: { folder: inside, path } };
-  const top = named ?? git(local, 'rev-parse', '--show-toplevel')?.trim();
-  const isCheckout = top !== undefined && (named !== undefined || resolve(top, path) === local);
-  return { root: isCheckout ? top : undefined, mount: { folder: local, path } };
-}
-
-function hasBuildFile(folder: string): boolean {
-  return readdirSync(folder).some((name) => /^(Chart\.yaml|kustomization(\.ya?ml)?)$/i.test(name));
-}
-
-/** Pairs of a path in the repository and a file here. Links are followed, but never out of `boundary`. */
-function* filesUnder({ folder, path }: Mount, boundary: string, parents: string[] = []): Generator<[string, string]> {
+/** Links are followed, but never out of the checkout. */
+function* filesUnder(
+  folder: string,
+  prefix: string,
+  checkout: string,
+  parents: string[],
+): Generator<{ path: string; file: string }> {
   for (const name of namesIn(folder)) {
     const entry = join(folder, name);
     if (!existsSync(entry)) continue;
-    const target = realpathSync(entry);
-    const mount = { folder: target, path: posix.join(path, name) };
-    const stats = statSync(target);
-    if (!isInside(boundary, target)) note(`Left out ${entry}: it links outside ${boundary}.`);
-    else if (stats.isFile()) yield [mount.path, target];
-    else if (stats.isDirectory() && ![...parents, folder].includes(target))
-      yield* filesUnder(mount, boundary, [...parents, folder]);
+    const [path, file] = [posix.join(prefix, name), realpathSync(entry)];
+    const stats = statSync(file);
+    const above = [...parents, folder];
+    if (!isInside(checkout, file)) throw new Error(`--local: ${entry} links outside ${checkout}.`);
+    if (stats.isFile()) yield { path, file };
+    if (stats.isDirectory() && !above.includes(file)) yield* filesUnder(file, path, checkout, above);
   }
 }
 

@@ -15,7 +15,7 @@ export async function readTime(flag: string, typed: string, edge: Edge, now = ne
   const text = typed.trim();
   const date = AGO.test(text)
     ? new Date(now.getTime() - Math.abs(parseDuration(text) ?? NaN))
-    : await readDate(withIsoDate(text, refusal), edge, now);
+    : await readDate(withIsoDate(inPlainForm(text), refusal), edge, now);
   const year = date?.getUTCFullYear() ?? NaN;
   if (!date || !(year >= 1 && year <= 9999)) throw refusal(`is not a time. Give one ${EXAMPLES}`);
   return date.toISOString();
@@ -29,6 +29,13 @@ export async function readPeriod(flags: {
   const until = flags.until === undefined ? undefined : await readTime('--until', flags.until, 'end');
   if (since && until && since > until) throw new Error(`--since (${since}) is later than --until (${until}).`);
   return { since, until };
+}
+
+/** What Go and `git log` print, in forms that the parser knows. */
+function inPlainForm(text: string): string {
+  return text
+    .replace(/(:\d\d\.\d{3})\d+/, '$1')
+    .replace(/^\w{3} (\w{3}) +(\d+) ([\d:]{8}) (\d{4}) ([+-]\d{4})$/, '$2 $1 $4 $3 $5');
 }
 
 /** A date of numbers that does not begin with its year is taken only if it can be read in just one way. */
@@ -45,6 +52,8 @@ function withIsoDate(text: string, refusal: (reason: string) => Error): string {
 }
 
 async function readDate(text: string, edge: Edge, now: Date): Promise<Date | undefined> {
+  // The parser would swap a thirteenth month with the day.
+  if (Number(/\d{4}[./-](\d\d)[./-]/.exec(text)?.[1]) > 12) return undefined;
   const { parse } = await import('chrono-node/en');
   const [result] = parse(text, now);
   // The parser picks a date out of any sentence, and would drop the words that it does not know.

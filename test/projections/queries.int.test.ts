@@ -395,8 +395,44 @@ describe.each(['PostgreSQL', 'PGlite'])('the read models on %s', (backend) => {
     await projections.catchUp();
     const before = await rows();
     await store.db.query("UPDATE operations SET phase = 'Error'");
-    await rebuildProjections(store);
+    const { unfolded } = await rebuildProjections(store);
+    expect(unfolded).toEqual([{ stream: expect.any(String), problem: expect.stringContaining('redacted') }]);
     expect(await rows()).toEqual(before);
+  });
+});
+
+describe('a caller who sees little of a long log', () => {
+  const resources = new Resources();
+  afterAll(() => resources.close());
+
+  it('gets short pages, and through them every event once, in either order', async () => {
+    const store = await resources.store({ url: await freshDatabase() });
+    const [seen, unseen] = ['seen', 'unseen'].map((namespace) => new Story(store, { namespace, name: 'shop' }));
+    // The visible ones lie on both sides of the places where pages end.
+    for (const hidden of [0, 9994, 0]) {
+      for (let index = 0; index < hidden; index++) unseen!.add('ApplicationRemoved', { uid: 'uid' });
+      await unseen!.append();
+      for (let index = 0; index < 4; index++) seen!.add('ApplicationRemoved', { uid: 'uid' });
+      await seen!.append();
+    }
+    const all = await store.log.readStream(seen!.stream);
+    const queries = new Queries(store, new DocumentCache(store.blobs));
+    for (const types of [[], ['ApplicationRemoved'], ['ApplicationRemoved', 'StatusChanged']]) {
+      for (const newestFirst of [false, true]) {
+        const pages = [];
+        for (let cursor: string | null | undefined; cursor !== null;) {
+          const page = await queries.events(
+            { namespaces: ['seen'], streams: [] },
+            { types, newestFirst },
+            { ...ALL, cursor },
+          );
+          pages.push(page.items);
+          cursor = page.next;
+        }
+        expect(pages.length).toBeGreaterThan(1);
+        expect(pages.flat()).toEqual(newestFirst ? all.toReversed() : all);
+      }
+    }
   });
 });
 

@@ -16,13 +16,11 @@ const MARKDOWN_ROOM = 60_000;
 export interface DiffFlags extends RefreshFlags {
   revision?: string[];
   local?: string;
-  localRepoRoot?: string;
 }
 
 type ResourceDiff = Diff['resources'][number];
 
 export async function diff(name: string, flags: DiffFlags): Promise<ExitCode> {
-  if (flags.localRepoRoot && !flags.local) throw new Error('--local-repo-root needs --local.');
   const { revisions, resources: all } = await fetchDiff(await connect(flags), name, flags);
   const resources = all.filter(({ status }) => status !== 'Synced');
   const against = flags.local ? 'the local files' : shortRevisions(revisions);
@@ -42,7 +40,7 @@ async function fetchDiff(client: Client, name: string, flags: DiffFlags): Promis
     flags.local || flags.refresh || flags.hardRefresh ? await fetchApplication(client, name, flags) : undefined;
   if (!application || !flags.local)
     return client.call('diff', { params, query: { ...query, revision: flags.revision } });
-  const files = readLocalFiles(application, flags.local, flags.localRepoRoot);
+  const files = readLocalFiles(application, flags.local);
   return client.call('diffLocal', { params, query, body: { files } });
 }
 

@@ -52,11 +52,10 @@ function defineReading(app: Command): void {
   withRefresh(appCommand(app, 'diff <app>', 'Show what a sync would change; exit 1 if anything'))
     .option('--revision <ref>', 'in place of the target; once for each source', repeated(String))
     .addOption(
-      new Option('--local <dir>', "a checkout, or the source's folder, in place of the repository")
+      new Option('--local <dir>', "in place of the source's folder; a checkout will do too")
         .argParser(nonEmpty)
         .conflicts('revision'),
     )
-    .option('--local-repo-root <dir>', "the checkout around --local's folder", nonEmpty)
     .addOption(outputOption('yaml', 'markdown'))
     .action(action(async (name: string, flags: DiffFlags) => (await import('../commands/diff.js')).diff(name, flags)));
 

@@ -1,7 +1,7 @@
 import type { Application } from '../../api/contract/applications.js';
 import type { ResourceStatus } from '../../domain/application/status.js';
 import { type Json, listAt, textAt, valueAt } from '../../domain/json.js';
-import { dateTime, shortId, shortRevisions, took } from './format.js';
+import { dateTime, shortId, shortRevisions } from './format.js';
 import { type Columns, printFields, printTable } from './table.js';
 import { print } from './terminal.js';
 
@@ -81,7 +81,7 @@ export function printApplication(application: Application): void {
     ],
     ['Health', status.health?.status ?? 'Unknown'],
     ['Deleting', metadata.deletionTimestamp && `since ${dateTime(metadata.deletionTimestamp)}`],
-    ['Operation', last && [lastSyncOf(application), took(last), lastId].filter(Boolean).join(', ')],
+    ['Operation', last && `${lastSyncOf(application)}${lastId && ` (${lastId})`}`],
     ['Message', last?.phase !== 'Succeeded' ? last?.message : undefined],
   ]);
   for (const { type, message } of status.conditions ?? []) {

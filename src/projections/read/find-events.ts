@@ -9,8 +9,14 @@ import { checkedTime, Conditions, pageOf, readCursor } from './conditions.js';
 
 const NAMESPACE = `CASE WHEN starts_with(stream, '${APPLICATION_STREAMS}') THEN split_part(stream, '/', 2) END`;
 
-/** Where no index narrows the search, a page looks at no more of the log than this, however little of it is visible. */
-const POSITIONS_PER_PAGE = 50_000;
+/** A page across applications looks at no more events than this, however few of them the caller may see. */
+const LOOKED_AT_PER_PAGE = 10_000;
+
+interface Range {
+  after: number;
+  /** Inclusive. */
+  until: number;
+}
 
 /** The version that a stream had at a position, by bisection: an index for it would slow down every append. */
 function versionAtPosition(stream: string, position: string): string {
@@ -36,7 +42,7 @@ export async function findEvents(
 ): Promise<Page<Envelope>> {
   const { application, operation, newestFirst = false } = filter;
   const types = filter.types?.length ? filter.types : undefined;
-  const { after, until, next } = rangeOf(filter, readCursor(cursor, 1)[0], await readHead(db));
+  const { after, until, next } = await rangeOf(db, filter, readCursor(cursor, 1)[0]);
 
   const where = new Conditions(visibility, NAMESPACE);
   where.ofApplication(application);
@@ -60,18 +66,37 @@ export async function findEvents(
 }
 
 /** The positions that one page covers, and the cursor that leads past them if they are not all. */
-function rangeOf(
-  { application, operation, types, after: first = 0, newestFirst }: EventFilter,
+async function rangeOf(
+  db: Queryable,
+  filter: EventFilter,
   cursor: number | undefined,
-  head: number,
-): { after: number; until: number; next: string | null } {
+): Promise<Range & { next: string | null }> {
+  const { application, operation, types = [], after: first = 0, newestFirst = false } = filter;
+  const head = await readHead(db);
   const after = newestFirst ? first : Math.max(first, cursor ?? 0);
   const until = newestFirst && cursor !== undefined ? Math.min(cursor - 1, head) : head;
-  const isNarrow = application !== undefined || operation !== undefined || Boolean(types?.length);
-  if (isNarrow || until - after <= POSITIONS_PER_PAGE) return { after, until, next: null };
-  return newestFirst
-    ? { after: until - POSITIONS_PER_PAGE, until, next: String(until - POSITIONS_PER_PAGE + 1) }
-    : { after, until: after + POSITIONS_PER_PAGE, next: String(after + POSITIONS_PER_PAGE) };
+  const isNarrow = application !== undefined || operation !== undefined || until - after <= LOOKED_AT_PER_PAGE;
+  const edge = isNarrow ? null : await lastLookedAt(db, { after, until }, types, newestFirst);
+  if (edge === null) return { after, until, next: null };
+  return newestFirst ? { after: edge - 1, until, next: String(edge) } : { after, until: edge, next: String(edge) };
+}
+
+/** Null if a page may look at all of the range. */
+async function lastLookedAt(
+  db: Queryable,
+  { after, until }: Range,
+  types: string[],
+  newestFirst: boolean,
+): Promise<number | null> {
+  if (types.length === 0) return newestFirst ? until - LOOKED_AT_PER_PAGE + 1 : after + LOOKED_AT_PER_PAGE;
+  const order = `ORDER BY position ${newestFirst ? 'DESC' : 'ASC'}`;
+  const [edge] = await db.query<{ position: number }>(
+    `SELECT position FROM unnest($1::text[]) AS wanted(name), LATERAL (
+       SELECT position FROM events WHERE type = name AND position > $2 AND position <= $3 ${order} OFFSET $4 LIMIT 1
+     ) AS edges ${order} LIMIT 1`,
+    [types, after, until, Math.floor(LOOKED_AT_PER_PAGE / types.length)],
+  );
+  return edge?.position ?? null;
 }
 
 export async function findVersion(
