@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
+import { startSynclog } from '../../dev/synclog.js';
 import { type Route, type RouteName, ROUTES, urlOf } from '../../src/api/contract/index.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually, uniqueName } from '../support/wait.js';
@@ -11,12 +12,14 @@ const isStream = (name: RouteName) => (ROUTES[name] as Route).produces === 'text
 const EVERYTHING = { verbs: ['get', 'list', 'watch', 'sync', 'update', 'redact'] };
 
 let world: World;
+let databaseUrl: string;
 let payroll: App, shop: App, foreign: App;
 let operation: Json;
 let outsider: Awaited<ReturnType<World['user']>>;
 
 beforeAll(async () => {
-  world = await World.start({ args: ['--database-url', await freshDatabase()] });
+  databaseUrl = await freshDatabase();
+  world = await World.start({ args: ['--database-url', databaseUrl] });
   const elsewhere = await world.cluster.api.createNamespace(uniqueName('api-foreign'));
   [payroll, shop, foreign, outsider] = await Promise.all([
     world.createApp('payroll'),
@@ -168,6 +171,38 @@ describe('rights', () => {
       new Set([`application/${world.control}/payroll`]),
     );
     expect((await world.ok('getOperation', { params: { id: operation.id } }, token)).id).toBe(operation.id);
+  });
+
+  it('honours it on a replica that may not list roles too, where doctor says what it lacks', async () => {
+    const { kubectl } = world.cluster;
+    const [server, reader] = await Promise.all([
+      world.user({}),
+      world.user({ [world.control]: { verbs: ['get'], resourceNames: ['payroll'] } }),
+    ]);
+    const account = `--serviceaccount=${world.control}:${server.name}`;
+    await kubectl([
+      'create',
+      'clusterrole',
+      server.name,
+      '--verb=get,list,watch',
+      '--resource=namespaces,secrets,configmaps',
+    ]);
+    for (const [suffix, role] of [
+      ['own', server.name],
+      ['reviews', 'system:auth-delegator'],
+    ]) {
+      await kubectl(['create', 'clusterrolebinding', `${server.name}-${suffix}`, `--clusterrole=${role}`, account]);
+    }
+    const args = ['--roles', 'api', '--namespace', world.control, '--database-url', databaseUrl];
+    const replica = await startSynclog({ kubeconfig: world.cluster.kubeconfigFor(server.token), args });
+    try {
+      const { body } = await replica.http('GET', urlOf('listSummaries'), undefined, reader.token);
+      expect(body.items).toMatchObject([{ name: 'payroll' }]);
+      const doctor = await replica.http('GET', urlOf('doctor'));
+      expect([doctor.status, doctor.body.message]).toEqual([503, expect.stringContaining('forbidden')]);
+    } finally {
+      await replica.stop();
+    }
   });
 
   it('shows an auditor the whole log, and lets them verify but not redact', async () => {

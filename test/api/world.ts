@@ -138,6 +138,12 @@ export class World {
     return body;
   }
 
+  /** The status and the message of a failure, in one line. */
+  async outcome(name: RouteName, sent: Sent): Promise<string> {
+    const { status, body } = await this.call(name, sent);
+    return `${status} ${body.message}`;
+  }
+
   async events(query: object = {}, token = this.token): Promise<Json[]> {
     const events = [];
     for (let cursor; cursor !== null;) {

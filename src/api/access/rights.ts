@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { valueAt } from '../../domain/json.js';
+import { type Json, valueAt } from '../../domain/json.js';
 import { isInScope } from '../../domain/policy/scope.js';
 import {
   APPLICATION_STREAMS,
@@ -17,12 +17,13 @@ import { Runtime } from '../../runtime/runtime.js';
 import type { Abilities } from '../contract/index.js';
 import { ApiError } from '../http/errors.js';
 import type { Caller, User } from './authenticator.js';
+import { namedInRoles } from './named-in-roles.js';
 import { namespacesInLog } from './namespaces-in-log.js';
 import { review, REVIEW_TTL_MS } from './review.js';
 
 const PARALLEL_REVIEWS = 16;
-/** A right to one name can only be found by asking about every name, which is too much to repeat every few seconds. */
-const NAMED_DENIAL_TTL_MS = 60_000;
+/** Finding the rights to single names takes too much to repeat every few seconds. */
+const NAMES_TTL_MS = 30_000;
 
 export type Verb = 'get' | 'sync' | 'update' | 'redact';
 
@@ -55,7 +56,14 @@ export class Rights {
   private readonly namedDenials = new LRUCache<string, true>({
     maxSize: 8 * 2 ** 20,
     sizeCalculation: (_, key) => key.length,
-    ttl: NAMED_DENIAL_TTL_MS,
+    ttl: NAMES_TTL_MS,
+  });
+  /** By caller, so that whoever has just been given a role does not get what was read for another. */
+  private readonly candidates = new LRUCache<string, { names: Set<Json> | null }>({
+    max: 1000,
+    ttl: NAMES_TTL_MS,
+    ignoreFetchAbort: true,
+    fetchMethod: async () => ({ names: await namedInRoles(this.runtime.clusters.local) }),
   });
 
   constructor(private readonly runtime: Runtime) {}
@@ -71,7 +79,8 @@ export class Rights {
     if (!this.isOurs(namespace)) return false;
     if (await this.mayInNamespace(caller, verb, namespace)) return true;
     const question: Question = { verb, resource: 'applications', namespace, name };
-    if (this.namedDenials.has(keyOf(caller, question))) return false;
+    const { names } = await this.candidates.forceFetch(caller.key);
+    if (names?.has(name) === false || this.namedDenials.has(keyOf(caller, question))) return false;
     const allowed = await this.ask(caller, question);
     if (!allowed) this.namedDenials.set(keyOf(caller, question), true);
     return allowed;

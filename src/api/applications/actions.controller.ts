@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Controller } from '@nestjs/common';
 import type { ApplicationState } from '../../domain/application/state.js';
-import type { Digest } from '../../domain/documents.js';
 import type { Request } from '../../domain/events/syncing.js';
 import type { JsonObject } from '../../domain/json.js';
-import type { RequestDocument, SourceHolder } from '../../domain/records.js';
+import type { RequestDocument } from '../../domain/records.js';
 import type { Setup } from '../../domain/setup.js';
 import type { SyncRequest } from '../../domain/spec/application.js';
 import { type ApplicationId, applicationStream, qualifiedName } from '../../domain/streams.js';
@@ -63,7 +62,7 @@ export class ActionsController {
       const setup = await this.setupForSync(state);
       const past = await this.pastOperation(state, call.body);
       refuseFor(objectionToReturning(past));
-      const sources = past.sources as Digest<SourceHolder> | null;
+      const { sources } = past;
       if (!sources || !(await this.runtime.documents.find(sources))) {
         throw new ApiError('precondition', `the sources of operation ${past.id} have been redacted`);
       }

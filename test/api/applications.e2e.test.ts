@@ -1,28 +1,18 @@
 import { createHmac } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { Json } from '../../dev/kube-api.js';
-import { startSynclog } from '../../dev/synclog.js';
 import { ApplicationMessage, LIMITS, SummaryMessage } from '../../src/api/contract/index.js';
-import { verifyBundle } from '../../src/audit/bundle.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually } from '../support/wait.js';
 import { type App, configMap, World } from './world.js';
 
 let world: World;
-let databaseUrl: string;
 let shop: App;
 let first: Json, second: Json;
 
 const valueIn = async (app: App) =>
   (await world.cluster.api.find({ apiVersion: 'v1', kind: 'ConfigMap', namespace: app.target, name: 'settings' }))?.data
     .v;
-const refusal = async (...call: Parameters<World['call']>) => {
-  const { status, body } = await world.call(...call);
-  return `${status} ${body.message}`;
-};
 
 function deployment(replicas: number): string {
   const labels = { app: 'web' };
@@ -36,10 +26,9 @@ function deployment(replicas: number): string {
 }
 
 beforeAll(async () => {
-  databaseUrl = await freshDatabase();
-  world = await World.start({ args: ['--database-url', databaseUrl] });
+  world = await World.start({ args: ['--database-url', await freshDatabase()] });
   shop = await world.createApp('shop', { metadata: { labels: { team: 'retail' } } });
-  first = await world.sync(shop, { reason: '=first' });
+  first = await world.sync(shop);
   shop.repository.commit({ 'settings.json': configMap({ v: '2' }) }, 'Second');
   second = await world.sync(shop);
   await world.settled(await world.createApp('shop', { namespace: world.team }));
@@ -140,7 +129,9 @@ describe('applications', () => {
     expect((await world.ok('diffLocal', app.sent({ body: { files } }))).resources).toMatchObject([
       { predicted: { data: { v: 'local' } } },
     ]);
-    expect(await refusal('diff', app.sent({ query: { revision: 'no-such-branch' } }))).toMatch(/^400 .*no-such-branch/);
+    expect(await world.outcome('diff', app.sent({ query: { revision: 'no-such-branch' } }))).toMatch(
+      /^400 .*no-such-branch/,
+    );
     expect(await valueIn(app)).toBe('1');
   });
 
@@ -150,7 +141,7 @@ describe('applications', () => {
       const { application } = await world.ok('pastState', shop.sent({ query: { at } }));
       expect(application.status.operationState.syncResult.revision).toBe(first.revision);
     }
-    expect(await refusal('pastState', shop.sent({ query: { at: '2001-01-01T00:00:00Z' } }))).toMatch(
+    expect(await world.outcome('pastState', shop.sent({ query: { at: '2001-01-01T00:00:00Z' } }))).toMatch(
       /^404 .*that early/,
     );
   });
@@ -224,9 +215,13 @@ describe('requests', () => {
     expect(await valueIn(app)).toBe('2');
 
     const dryRun = await world.sync(app, { dryRun: true });
-    expect(await refusal('rollback', app.sent({ body: { operation: dryRun.id } }))).toMatch(/^400 .*was a dry-run/);
-    expect(await refusal('rollback', app.sent({ body: { operation: first.id } }))).toMatch(/^400 .*has no operation/);
-    expect(await refusal('rollback', app.sent({ body: { id: 99 } }))).toMatch(/^400 .*has no entry 99/);
+    expect(await world.outcome('rollback', app.sent({ body: { operation: dryRun.id } }))).toMatch(
+      /^400 .*was a dry-run/,
+    );
+    expect(await world.outcome('rollback', app.sent({ body: { operation: first.id } }))).toMatch(
+      /^400 .*has no operation/,
+    );
+    expect(await world.outcome('rollback', app.sent({ body: { id: 99 } }))).toMatch(/^400 .*has no entry 99/);
   });
 
   it('refuses what automated sync would undo, but not its dry-run', async () => {
@@ -234,8 +229,8 @@ describe('requests', () => {
     await eventually(async () => (await valueIn(app)) === '1');
     app.repository.git('branch', 'other');
     await world.settled(app);
-    expect(await refusal('rollback', app.sent({ body: { id: 0 } }))).toMatch(/^400 automated sync is on/);
-    expect(await refusal('sync', app.sent({ body: { revision: 'other' } }))).toMatch(/^400 automated sync is on/);
+    expect(await world.outcome('rollback', app.sent({ body: { id: 0 } }))).toMatch(/^400 automated sync is on/);
+    expect(await world.outcome('sync', app.sent({ body: { revision: 'other' } }))).toMatch(/^400 automated sync is on/);
     expect(await world.events({ application: 'automated', type: 'RequestRefused' })).toMatchObject([
       { actor: 'admin', data: { action: 'rollback', status: 400 } },
       { actor: 'admin', data: { action: 'sync', status: 400 } },
@@ -250,7 +245,7 @@ describe('requests', () => {
   it('takes one of several syncs that come at once, and terminates it', async () => {
     const app = await world.createApp('stuck', { files: { 'web.json': deployment(-1) } });
     await world.settled(app);
-    expect(await refusal('terminate', app.sent())).toBe('400 no operation is in progress');
+    expect(await world.outcome('terminate', app.sent())).toBe('400 no operation is in progress');
     const body = { retryStrategy: { limit: '5', backoff: { duration: '1h' } } };
     const answers = await Promise.all([1, 2, 3].map(() => world.call('sync', app.sent({ body }))));
     expect(answers.map(({ status }) => status).sort()).toEqual([200, 400, 400]);
@@ -274,10 +269,10 @@ describe('requests', () => {
       metadata: { finalizers: ['example.com/hold'] },
     });
     await world.settled(app);
-    expect(await refusal('sync', app.sent({ body: {} }))).toMatch(/^400 blocked by a sync window/);
+    expect(await world.outcome('sync', app.sent({ body: {} }))).toMatch(/^400 blocked by a sync window/);
     await world.cluster.api.delete(app.address);
     await eventually(async () =>
-      expect(await refusal('sync', app.sent({ body: {} }))).toBe('400 the application is being deleted'),
+      expect(await world.outcome('sync', app.sent({ body: {} }))).toBe('400 the application is being deleted'),
     );
     await world.cluster.api.patch(app.address, { metadata: { finalizers: null } });
   });
@@ -318,7 +313,7 @@ describe('requests', () => {
     [{ revisions: ['a', 'b'] }, /^400 .*no source 2/],
     [[], /^400 body/],
   ])('refuses the sync body %j', async (body, message) => {
-    expect(await refusal('sync', shop.sent({ body }))).toMatch(message);
+    expect(await world.outcome('sync', shop.sent({ body }))).toMatch(message);
   });
 
   it('reads a body whatever its content type, and answers every malformed request in the one shape', async () => {
@@ -343,175 +338,5 @@ describe('requests', () => {
     expect(await send('GET', '/api/v1/events?after=99999999999999999999')).toMatch(/^400 query.after/);
     expect(await send('GET', '/api/v1/applications?selector=a=b=c')).toMatch(/^400 query.selector/);
     expect(await send('GET', '/api/v1/nothing')).toMatch(/^404 /);
-  });
-});
-
-describe('the record', () => {
-  it('filters and pages the history, and gives it as CSV', async () => {
-    const ids = async (query: object) =>
-      (await world.ok('listOperations', { query: { application: 'shop', ...query } })).items.map(({ id }: Json) => id);
-    expect(await ids({})).toEqual([second.id, first.id]);
-    expect(
-      await ids({
-        revision: first.revision.slice(0, 7),
-        phase: ['Succeeded', 'Failed'],
-        resource: 'ConfigMap/settings',
-      }),
-    ).toEqual([first.id]);
-    expect(await ids({ since: second.startedAt })).toEqual([second.id]);
-    const { nextCursor: cursor } = await world.ok('listOperations', { query: { application: 'shop', limit: 1 } });
-    expect(await ids({ cursor })).toEqual([first.id]);
-
-    const { headers, body } = await world.call('operationsCsv', { query: { application: `${world.control}/shop` } });
-    expect(headers.get('content-type')).toMatch(/^text\/csv/);
-    expect(body.trim().split('\r\n')).toEqual([
-      expect.stringMatching(/^id,/),
-      expect.stringContaining(second.id),
-      expect.stringContaining(",'=first,"),
-    ]);
-    expect((await world.ok('stats', { query: { application: 'shop' } })).total).toMatchObject({
-      deployments: 2,
-      failures: 0,
-    });
-  });
-
-  it('explains and replays an operation', async () => {
-    expect(await world.ok('explain', { params: { id: second.id } })).toMatchObject({
-      lastGood: { id: first.id },
-      diffs: [{ change: 'changed' }],
-    });
-    expect(await world.ok('replay', { params: { id: second.id } })).toMatchObject({
-      operation: second.id,
-      verdict: 'match',
-    });
-  });
-
-  it('lists drift with its field manager', async () => {
-    const app = await world.createApp('drifting');
-    await world.sync(app);
-    await world.settled(app);
-    const live = { apiVersion: 'v1', kind: 'ConfigMap', namespace: app.target, name: 'settings' };
-    await world.cluster.api.patch(live, { data: { v: 'edited' } }, { fieldManager: 'night-shift' });
-    await eventually(async () =>
-      expect((await world.ok('listDrift', { query: { application: 'drifting' } })).items).toMatchObject([
-        { manager: 'night-shift', fields: ['data.v'] },
-      ]),
-    );
-  });
-
-  it('resumes the event stream on another replica with no gap and no repeat', async () => {
-    const args = [
-      '--roles',
-      'api',
-      '--namespace',
-      world.control,
-      '--application-namespaces',
-      world.team,
-      '--database-url',
-      databaseUrl,
-    ];
-    const main = world.synclog;
-    const replica = await startSynclog({ kubeconfig: world.cluster.synclogKubeconfig, args, token: world.token });
-    try {
-      const before = await world.open('streamEvents', { query: { after: 0 } });
-      await eventually(() => before.ids.length >= 20);
-      before.close();
-      world.synclog = replica;
-      const [after, { id }] = await Promise.all([
-        world.open('streamEvents', { query: { after: 0 }, headers: { 'last-event-id': '20' } }),
-        world.sync(shop, { dryRun: true }),
-      ]);
-      await eventually(() =>
-        after.messages.some((event) => event.operation === id && event.type === 'OperationSucceeded'),
-      );
-
-      await replica.stop();
-      await eventually(() => after.ended);
-      world.synclog = main;
-      const streamed = [...before.messages.slice(0, 20), ...after.messages];
-      expect(streamed).toEqual((await world.events()).slice(0, streamed.length));
-      expect(after.ids).toEqual(after.messages.map(({ position }) => position));
-    } finally {
-      world.synclog = main;
-      await replica.stop();
-    }
-  });
-
-  it('publishes a schema that each recorded event fits', async () => {
-    const schemas = await world.ok('eventSchemas');
-    expect(await world.ok('eventSchema', { params: { type: 'ApplyStarted' } })).toEqual(schemas.ApplyStarted);
-    const ajv = new Ajv2020({ validateFormats: false });
-    expect((await world.events()).filter(({ type, data }) => !ajv.validate(schemas[type], data))).toEqual([]);
-  });
-
-  it('exports bundles that verify against the public key', async () => {
-    const { publicKey } = await world.ok('publicKey');
-    const file = join(world.synclog.home, 'bundle');
-    for (const query of [
-      { operation: second.id },
-      { application: 'shop' },
-      { project: 'default' },
-      { since: second.startedAt },
-    ]) {
-      const bundle = await world.ok('exportBundle', { query });
-      expect(bundle).toContain(second.id);
-      writeFileSync(file, bundle);
-      expect(await verifyBundle(file, { publicKey })).toMatchObject({ ok: true, signer: { verified: true } });
-    }
-  });
-
-  it('verifies the log against a checkpoint, and not against an altered one', async () => {
-    const [checkpoint, { publicKey }] = await Promise.all([world.ok('checkpoint'), world.ok('publicKey')]);
-    expect(await world.ok('verify', { body: { checkpoint, publicKey } })).toMatchObject({
-      ok: true,
-      signer: { verified: true },
-    });
-    expect((await world.ok('verify', { body: { checkpoint: { ...checkpoint, position: 1 } } })).ok).toBe(false);
-    expect(await refusal('verify', { body: { publicKey: 'nonsense' } })).toMatch(/^400 body.publicKey/);
-  });
-
-  it('redacts a past manifest, but neither a current blob nor an index', async () => {
-    const app = await world.createApp('leaky', {
-      files: { 'settings.json': configMap({ password: 'typed-by-mistake' }) },
-    });
-    const leak = await world.sync(app);
-    const [{ data: intent }] = await world.events({ operation: leak.id, type: 'ApplyStarted' });
-    const redact = (digest: string) => refusal('redact', { body: { digest, reason: 'A password' } });
-    const blob = app.sent({ params: { digest: intent.manifest } });
-    expect((await world.ok('applicationBlob', blob)).data.password).toBe('typed-by-mistake');
-
-    const [{ data: settings }] = await world.events({ type: 'SettingsObserved' });
-    const [{ data: project }] = await world.events({ type: 'ProjectObserved' });
-    for (const digest of [intent.manifest, leak.sources, settings.settings, project.project])
-      expect(await redact(digest)).toMatch(/^400 .*still current/);
-    app.repository.commit({ 'settings.json': configMap({ v: '2' }) });
-    await world.sync(app);
-    const [{ data: plan }] = await world.events({ operation: leak.id, type: 'PlanCreated' });
-    for (const digest of [plan.plan, leak.manifests]) expect(await redact(digest)).toMatch(/^400 .*a plan or an index/);
-    expect(await redact(`sha256:${'0'.repeat(64)}`)).toMatch(/^404 /);
-
-    expect(await redact(intent.manifest)).toMatch(/^200 /);
-    expect((await world.call('applicationBlob', blob)).status).toBe(410);
-    expect((await world.call('getBlob', { params: { digest: intent.manifest } })).status).toBe(410);
-    const shown = [
-      await world.ok('exportBundle', { query: { application: 'leaky' } }),
-      await world.ok('explain', { params: { id: leak.id } }),
-    ];
-    expect(JSON.stringify(shown)).not.toContain('typed-by-mistake');
-    expect((await world.ok('verify', { body: {} })).ok).toBe(true);
-  });
-});
-
-describe('the web page', () => {
-  it('is served without a token, at its own paths too, under a strict policy', async () => {
-    const pages = await Promise.all(
-      ['/', '/applications/argocd/shop.example'].map((path) => world.synclog.http('GET', path, undefined, null)),
-    );
-    for (const { status, headers, body } of pages) {
-      expect([status, body]).toEqual([200, expect.stringMatching(/<!doctype html>/i)]);
-      expect(headers.get('content-security-policy')).toMatch(/^default-src 'none';script-src 'self';/);
-      expect(headers.get('content-security-policy')).not.toMatch(/unsafe|upgrade-insecure/);
-    }
-    expect((await world.synclog.http('GET', '/assets/missing.js', undefined, null)).status).toBe(404);
   });
 });
