@@ -52,6 +52,7 @@ function digestOfInputs() {
 function build() {
   install();
   const digest = digestOfInputs();
+  console.error('Building synclog');
   // The compiler leaves the output of deleted sources behind, and that would be packed.
   rmSync('dist', { recursive: true, force: true });
   run('node_modules/.bin/nest', ['build'], toStderr);
@@ -71,11 +72,14 @@ function runTypeScript(script, args = []) {
   run(process.execPath, ['--import', 'tsx', script, ...args], 'inherit');
 }
 
-/** For a script that runs the program: this checkout's build, unless SYNCLOG_BIN names another. */
-function runWithProgram(script, args) {
+/** Runs a script that needs the program: this checkout's build, unless SYNCLOG_BIN names another. */
+async function runWithProgram(script, args) {
   if (process.env.SYNCLOG_BIN) install();
   else prepare();
-  runTypeScript(script, args);
+  // In this very process, so that a signal that npm passes on also ends the script and its servers.
+  (await import('tsx/esm/api')).register();
+  process.argv = [process.execPath, script, ...args];
+  await import(`../${script}`);
 }
 
 const jobs = {
@@ -97,4 +101,4 @@ if (!Object.hasOwn(jobs, job)) {
   console.error(`Usage: node dev/bootstrap.js ${Object.keys(jobs).join('|')} [ARGUMENTS]`);
   process.exit(2);
 }
-jobs[job](args);
+await jobs[job](args);
