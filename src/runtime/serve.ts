@@ -10,6 +10,8 @@ import { ProbesController } from './probes.controller.js';
 import { Runtime } from './runtime.js';
 
 const SHUTDOWN_DEADLINE_MS = 12_000;
+/** Longer than a load balancer keeps an idle connection, so that it never sends a request on one that we are closing. */
+const KEEP_ALIVE_MS = 120_000;
 
 const ROLE_MODULES: Record<Role, () => Promise<Type>> = {
   api: async () => (await import('../api/api.module.js')).ApiModule,
@@ -73,6 +75,7 @@ async function createApp(runtime: Runtime, logger: Logger): Promise<NestExpressA
     },
   });
   app.disable('x-powered-by');
+  app.getHttpServer().keepAliveTimeout = KEEP_ALIVE_MS;
   if (runtime.options.roles.includes('api')) await (await import('../api/api.module.js')).configureApi(app);
   return app;
 }
