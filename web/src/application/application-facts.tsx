@@ -1,0 +1,40 @@
+import type { ReactNode } from 'react';
+import type { Application } from '../api/types.js';
+import { Fact } from '../ui/layout.js';
+import { None, Revisions } from '../ui/names.js';
+import { Ago } from '../ui/time.js';
+import { policyOf, revisionsOf, sourcesOf, textOf } from './spec.js';
+
+const LOCAL_SERVER = 'https://kubernetes.default.svc';
+
+export function ApplicationFacts({ application }: { application: Application }): ReactNode {
+  const { spec, status, synclog } = application;
+  const cluster = textOf(spec.destination?.name) || textOf(spec.destination?.server);
+  const sources = sourcesOf(spec);
+  return (
+    <dl className="facts">
+      <Fact name={sources.length > 1 ? 'Sources' : 'Source'}>
+        {sources.map(({ repoURL, path, chart }, index) => (
+          <div key={index}>
+            {textOf(repoURL).replace(/^https?:\/\//, '')} <span className="muted">{textOf(chart) || textOf(path)}</span>
+          </div>
+        ))}
+      </Fact>
+      <Fact name="Revision">
+        <Revisions revisions={revisionsOf(status.sync)} />{' '}
+        <span className="muted">
+          {sources.map(({ targetRevision }) => textOf(targetRevision) || 'HEAD').join(', ')}
+        </span>
+      </Fact>
+      <Fact name="Destination">
+        {textOf(spec.destination?.namespace)}{' '}
+        <span className="muted">{cluster === LOCAL_SERVER ? 'in-cluster' : cluster}</span>
+      </Fact>
+      <Fact name="Project">{textOf(spec.project) || <None />}</Fact>
+      <Fact name="Sync policy">{policyOf(application)}</Fact>
+      <Fact name="Compared">
+        {synclog.reconciling ? 'Comparing…' : status.reconciledAt ? <Ago time={status.reconciledAt} /> : <None />}
+      </Fact>
+    </dl>
+  );
+}

@@ -1,0 +1,65 @@
+import type { ApplicationSummary, RecentOperation } from '../api/types.js';
+
+export const FILTER_KEYS = ['q', 'show', 'health', 'sync', 'project', 'cluster'] as const;
+export type Filters = Record<(typeof FILTER_KEYS)[number], string>;
+
+/** A dry-run says nothing about how an application stands. */
+export function lastSync({ recentOperations }: ApplicationSummary): RecentOperation | undefined {
+  return recentOperations.find(({ dryRun }) => !dryRun);
+}
+
+export function errorsOf({ conditions }: ApplicationSummary): string[] {
+  return conditions.filter((type) => type.endsWith('Error'));
+}
+
+/** The most pressing first. */
+export const CONCERNS = {
+  failing: (summary) => ['Failed', 'Error'].includes(lastSync(summary)?.phase ?? '') || errorsOf(summary).length > 0,
+  degraded: ({ health }) => health === 'Degraded',
+  syncing: ({ operation }) => operation !== null,
+  'out-of-sync': ({ sync }) => sync === 'OutOfSync',
+} satisfies Record<string, (summary: ApplicationSummary) => boolean>;
+export type Concern = keyof typeof CONCERNS;
+
+const TESTS = Object.entries(CONCERNS);
+
+function searchText({ namespace, name, project, labels, sources, destination, revisions }: ApplicationSummary): string {
+  return [
+    `${namespace}/${name}`,
+    project,
+    destination.namespace,
+    ...revisions,
+    ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
+    ...sources.flatMap(({ repoURL, path }) => [repoURL, path]),
+  ]
+    .join(' ')
+    .toLowerCase();
+}
+
+export function select(summaries: ApplicationSummary[], filters: Filters): ApplicationSummary[] {
+  const words = filters.q.toLowerCase().split(/\s+/).filter(Boolean);
+  const concern = TESTS.find(([name]) => name === filters.show)?.[1];
+  const allows = (wanted: string, value: string): boolean => wanted === '' || wanted === value;
+  return summaries.filter(
+    (summary) =>
+      allows(filters.health, summary.health) &&
+      allows(filters.sync, summary.sync) &&
+      allows(filters.project, summary.project) &&
+      allows(filters.cluster, summary.destination.cluster) &&
+      (concern?.(summary) ?? true) &&
+      words.every((word) => searchText(summary).includes(word)),
+  );
+}
+
+export function sorted(summaries: ApplicationSummary[], order: string): ApplicationSummary[] {
+  const rankOf = (summary: ApplicationSummary): number => {
+    if (order === 'name') return 0;
+    if (order === 'recent') return -Date.parse(summary.recentOperations[0]?.startedAt ?? '1970');
+    const rank = TESTS.findIndex(([, applies]) => applies(summary));
+    return rank === -1 ? TESTS.length : rank;
+  };
+  return summaries
+    .map((summary) => ({ summary, rank: rankOf(summary), name: `${summary.name} ${summary.namespace}` }))
+    .sort((a, b) => a.rank - b.rank || (a.name < b.name ? -1 : 1))
+    .map(({ summary }) => summary);
+}

@@ -1,0 +1,44 @@
+const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+export function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+export function formatDuration(ms: number): string {
+  const pair = (large: number, largeUnit: string, small: number, smallUnit: string): string => {
+    const count = Math.round(ms / small);
+    const rest = count % (large / small);
+    return `${Math.floor(count / (large / small))} ${largeUnit}${rest > 0 ? ` ${rest} ${smallUnit}` : ''}`;
+  };
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 10_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  if (ms < MINUTE - 500) return `${Math.round(ms / 1000)} s`;
+  if (ms < HOUR - 500) return pair(MINUTE, 'min', 1000, 's');
+  return ms < DAY - MINUTE / 2 ? pair(HOUR, 'h', MINUTE, 'min') : pair(DAY, 'd', HOUR, 'h');
+}
+
+export function formatAge(ms: number): string {
+  if (ms < MINUTE) return 'just now';
+  if (ms < HOUR) return `${Math.floor(ms / MINUTE)} min ago`;
+  return ms < 2 * DAY ? `${Math.floor(ms / HOUR)} h ago` : `${Math.floor(ms / DAY)} days ago`;
+}
+
+const clock = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+const day = { month: 'short', day: 'numeric' } as const;
+
+const FORMATS = {
+  day: new Intl.DateTimeFormat(undefined, day),
+  minute: new Intl.DateTimeFormat(undefined, clock),
+  dayAndMinute: new Intl.DateTimeFormat(undefined, { ...day, ...clock }),
+  second: new Intl.DateTimeFormat(undefined, { ...day, ...clock, second: '2-digit' }),
+  millisecond: new Intl.DateTimeFormat(undefined, { ...clock, second: '2-digit', fractionalSecondDigits: 3 }),
+  full: new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long', hourCycle: 'h23' }),
+};
+export type TimeFormat = keyof typeof FORMATS;
+
+/** In the reader's time zone. */
+export function formatTime(time: string, format: TimeFormat): string {
+  return FORMATS[format].format(new Date(time));
+}

@@ -1,0 +1,41 @@
+import { type ReactNode, useState } from 'react';
+import { useLiveRefresh } from '../api/live.js';
+import { useApi } from '../api/queries.js';
+import { given, useUrlState } from '../lib/url-state.js';
+import { Button } from '../ui/button.js';
+import { SearchField, SelectField } from '../ui/fields.js';
+import { PageHeader } from '../ui/layout.js';
+import { Checkpoint } from './checkpoint.js';
+import { EventList, type Selection } from './event-list.js';
+
+export function LogPage(): ReactNode {
+  const [{ cursor, ...filters }, change] = useUrlState(['application', 'operation', 'type', 'cursor']);
+  const [isPaused, setIsPaused] = useState(false);
+  const types = Object.keys(useApi('eventSchemas', {}, { staleTime: Infinity }).data ?? {}).sort();
+  const selection = given(filters) as Selection;
+  useLiveRefresh(isPaused || cursor ? null : selection, ['listEvents']);
+
+  const bind = (key: keyof typeof filters): { value: string; onChange: (value: string) => void } => ({
+    value: filters[key],
+    onChange: (value) => change({ [key]: value.trim(), cursor: '' }),
+  });
+  return (
+    <>
+      <PageHeader title="Log" />
+      <Checkpoint />
+      <div className="panel">
+        <div className="toolbar" role="search">
+          <SearchField label="Application" placeholder="Application" {...bind('application')} />
+          <SearchField label="Operation" placeholder="Operation id" {...bind('operation')} />
+          <SelectField compact label="Event type" any="Any event" options={types} {...bind('type')} />
+          {!cursor && (
+            <Button icon={isPaused ? 'play' : 'pause'} onClick={() => setIsPaused(!isPaused)}>
+              {isPaused ? 'Resume' : 'Pause'}
+            </Button>
+          )}
+        </div>
+        <EventList selection={selection} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,50 @@
+import type { ReactNode } from 'react';
+import type { ResourceEvidence } from '../api/types.js';
+import { plural } from '../lib/text.js';
+import { Few } from '../ui/few.js';
+import { Fact } from '../ui/layout.js';
+
+/** Entries for a description list. */
+export function Evidence({ evidence: { containers, events, gaps } }: { evidence: ResourceEvidence }): ReactNode {
+  const warningsFirst = events.toSorted((a, b) => Number(b.type === 'Warning') - Number(a.type === 'Warning'));
+  return (
+    <>
+      {containers.length > 0 && (
+        <Fact name="Containers">
+          <Few items={containers} first={5}>
+            {(shown) =>
+              shown.map(({ pod, container, state, reason, exitCode, restarts }) => (
+                <p key={`${pod}/${container}`}>
+                  <code>
+                    {pod}/{container}
+                  </code>{' '}
+                  {exitCode === undefined ? `is ${state}` : <b>exited with {exitCode}</b>}
+                  {reason && ` (${reason})`}
+                  {restarts > 0 && `, after ${plural(restarts, 'restart')}`}
+                </p>
+              ))
+            }
+          </Few>
+        </Fact>
+      )}
+      {events.length > 0 && (
+        <Fact name="Events">
+          <Few items={warningsFirst} first={5}>
+            {(shown) =>
+              shown.map(({ about, reason, message, count }, index) => (
+                <p key={index}>
+                  <b>{reason}</b> {message}{' '}
+                  <span className="muted">
+                    {about}
+                    {count > 1 && `, ${count} times`}
+                  </span>
+                </p>
+              ))
+            }
+          </Few>
+        </Fact>
+      )}
+      {gaps.length > 0 && <Fact name="Not read">{gaps.join('; ')}</Fact>}
+    </>
+  );
+}

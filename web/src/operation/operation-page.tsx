@@ -1,0 +1,96 @@
+import { useMutation } from '@tanstack/react-query';
+import { type ReactNode, useEffect } from 'react';
+import { useParams } from 'react-router';
+import { download } from '../api/client.js';
+import { useLiveRefresh } from '../api/live.js';
+import { about, queryClient, useApi } from '../api/queries.js';
+import type { Explanation, OperationDetail } from '../api/types.js';
+import { TerminateButton } from '../application/terminate-button.js';
+import { idOf } from '../lib/paths.js';
+import { sentence, shortId } from '../lib/text.js';
+import { useUrlState } from '../lib/url-state.js';
+import { Button } from '../ui/button.js';
+import { PageHeader } from '../ui/layout.js';
+import { ApplicationLink } from '../ui/names.js';
+import { Notice, Problem } from '../ui/notice.js';
+import { Loaded } from '../ui/states.js';
+import { PHASE, Status, Tag } from '../ui/status.js';
+import { Failures } from './failure.js';
+import { ManifestChanges } from './manifest-changes.js';
+import { OperationFacts } from './operation-facts.js';
+import { ReplayDialog } from './replay-dialog.js';
+import { Timeline } from './timeline.js';
+import { headlineOf } from './wording.js';
+
+export function OperationPage(): ReactNode {
+  const { id = '' } = useParams();
+  const explanation = useApi('explain', { params: { id } });
+  return (
+    <>
+      {!explanation.data && explanation.error && <PageHeader title={`Operation ${shortId(id)}`} trail={[]} />}
+      <Loaded query={explanation} what="the operation">
+        {(data) => <Operation explanation={data} />}
+      </Loaded>
+    </>
+  );
+}
+
+function Operation({ explanation }: { explanation: Explanation }): ReactNode {
+  const { operation } = explanation;
+  const { id, application, finishedAt, origin, message, selective, overrides } = operation;
+  const [{ view }, change] = useUrlState(['view']);
+  const bundle = useMutation({
+    mutationFn: () => download('exportBundle', { query: { operation: id } }, `synclog-${shortId(id)}.jsonl`),
+  });
+  useLiveRefresh({ application }, finishedAt ? [] : ['explain', 'record', 'getApplication']);
+  // The refreshing stops with the news of the end, which may come before the last events have been read.
+  useEffect(() => void (finishedAt && queryClient.invalidateQueries({ queryKey: ['record', id] })), [finishedAt]);
+
+  const isOurs = origin === 'synclog';
+  const headline = headlineOf(operation);
+  return (
+    <>
+      <PageHeader
+        title={`${idOf(application).name}: ${headline}`}
+        heading={<Status look={{ ...PHASE[operation.phase], label: headline }} />}
+        trail={[<ApplicationLink id={idOf(application)} />, <code title={id}>{shortId(id)}</code>]}
+        beside={
+          <>
+            {selective && <Tag>chosen resources only</Tag>}
+            {overrides.length > 0 && <Tag tone="warn">overrides the {overrides.join(' and ')}</Tag>}
+          </>
+        }
+        actions={
+          <>
+            {!finishedAt && <Termination operation={operation} />}
+            {isOurs && (
+              <Button icon="play" onClick={() => change({ view: 'replay' })}>
+                Replay
+              </Button>
+            )}
+            <Button icon="download" busy={bundle.isPending} onClick={() => bundle.mutate()}>
+              Download bundle
+            </Button>
+          </>
+        }
+      />
+      <Problem error={bundle.error} />
+      <Failures explanation={explanation} />
+      {!finishedAt && message && <Notice tone="busy">{sentence(message)}</Notice>}
+      <OperationFacts operation={operation} />
+      {isOurs ? (
+        <Timeline operation={operation} />
+      ) : (
+        <Notice tone="quiet">Another controller ran this sync, so the log has its outcome and not its steps.</Notice>
+      )}
+      {isOurs && operation.trigger !== 'deletion' && <ManifestChanges explanation={explanation} />}
+      {view === 'replay' && <ReplayDialog id={id} onClose={() => change({ view: '' })} />}
+    </>
+  );
+}
+
+function Termination({ operation }: { operation: OperationDetail }): ReactNode {
+  const { data: application } = useApi('getApplication', about(idOf(operation.application)));
+  // The API stops whichever operation is running, and this one may only be queued behind it.
+  return application?.synclog.operation === operation.id && <TerminateButton application={application} />;
+}

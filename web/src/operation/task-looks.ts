@@ -1,0 +1,33 @@
+import { describeEvent } from '../../../src/domain/events/describe.js';
+import type { Task } from '../api/types.js';
+import type { Look } from '../ui/status.js';
+import type { Moment, TaskState } from './track.js';
+
+const LOOKS: Record<TaskState, Look> = {
+  pending: { tone: 'quiet', icon: 'pending', label: 'Pending' },
+  deferred: { tone: 'quiet', icon: 'paused', label: 'Dry-run deferred' },
+  checked: { tone: 'quiet', icon: 'diamond', label: 'Dry-run passed' },
+  writing: { tone: 'busy', icon: 'edit', label: 'Applying' },
+  deleting: { tone: 'busy', icon: 'trash', label: 'Deleting' },
+  waiting: { tone: 'busy', icon: 'clock', label: 'Waiting for health' },
+  created: { tone: 'good', icon: 'ok', label: 'Created' },
+  configured: { tone: 'good', icon: 'ok', label: 'Configured' },
+  unchanged: { tone: 'quiet', icon: 'check', label: 'Unchanged' },
+  completed: { tone: 'good', icon: 'ok', label: 'Completed' },
+  pruned: { tone: 'good', icon: 'trash', label: 'Pruned' },
+  skipped: { tone: 'warn', icon: 'skipped', label: 'Not pruned' },
+  failed: { tone: 'bad', icon: 'failed', label: 'Failed' },
+};
+
+const WAITS: Partial<Record<Task['type'], string>> = { Hook: 'Running', Prune: 'Waiting for deletion' };
+
+export function lookOf({ state, cause }: Moment, task: Task, { isOver }: { isOver: boolean }): Look {
+  const look = LOOKS[state];
+  if (state === 'waiting') return { ...look, label: WAITS[task.type] ?? look.label };
+  if (state === 'pending' && isOver) return { ...look, label: 'Not reached' };
+  return cause?.type === 'DryRunFailed' ? { ...look, label: 'Dry-run failed' } : look;
+}
+
+export function noteOf({ cause }: Moment): string | undefined {
+  return cause && describeEvent(cause);
+}

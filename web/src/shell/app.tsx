@@ -1,0 +1,52 @@
+import type { ReactNode } from 'react';
+import { Link, Route, Routes } from 'react-router';
+import { useApi } from '../api/queries.js';
+import { credentials } from '../api/token.js';
+import { ApplicationPage } from '../application/application-page.js';
+import { ApplicationsPage } from '../applications/applications-page.js';
+import { HistoryPage } from '../history/history-page.js';
+import { useSignal } from '../lib/signal.js';
+import { LogPage } from '../log/log-page.js';
+import { OperationPage } from '../operation/operation-page.js';
+import { PageHeader } from '../ui/layout.js';
+import { Loaded } from '../ui/states.js';
+import { Caller } from './caller.js';
+import { Frame } from './frame.js';
+import { SignIn } from './sign-in.js';
+
+export function App(): ReactNode {
+  const { token, expired } = useSignal(credentials);
+  return token === null ? <SignIn expired={expired} /> : <SignedIn />;
+}
+
+function SignedIn(): ReactNode {
+  return (
+    <Loaded query={useApi('whoami')} what="synclog">
+      {(caller) => (
+        <Caller value={caller}>
+          <Routes>
+            <Route element={<Frame />}>
+              <Route index element={<ApplicationsPage />} />
+              <Route path="applications/:namespace/:name" element={<ApplicationPage />} />
+              <Route path="operations/:id" element={<OperationPage />} />
+              <Route path="history" element={<HistoryPage />} />
+              <Route path="log" element={<LogPage />} />
+              <Route path="*" element={<NotFound />} />
+            </Route>
+          </Routes>
+        </Caller>
+      )}
+    </Loaded>
+  );
+}
+
+function NotFound(): ReactNode {
+  return (
+    <>
+      <PageHeader title="There is no such page" />
+      <p>
+        <Link to="/">Go to the applications</Link>
+      </p>
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import { type ReactNode, useEffect, useRef } from 'react';
+import { Link, NavigationType, Outlet, useLocation, useNavigationType } from 'react-router';
+import { connection } from '../api/stream.js';
+import { signOut } from '../api/token.js';
+import { useSignal } from '../lib/signal.js';
+import { Button } from '../ui/button.js';
+import { Icon } from '../ui/icon.js';
+import { Actor } from '../ui/names.js';
+import { Brand } from './brand.js';
+import { useCaller } from './caller.js';
+import { CrashGuard } from './crash-guard.js';
+import { ThemeSwitch } from './theme.js';
+
+const SECTIONS = [
+  { to: '/', label: 'Applications', holds: /^\/($|applications\/|operations\/)/ },
+  { to: '/history', label: 'History', holds: /^\/history/ },
+  { to: '/log', label: 'Log', holds: /^\/log/ },
+];
+
+export function Frame(): ReactNode {
+  const { pathname } = useLocation();
+  const arrival = useNavigationType();
+  const state = useSignal(connection);
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (arrival === NavigationType.Pop) return;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [pathname]);
+
+  return (
+    <>
+      <header className="top-bar">
+        <a className="skip button" href="#main">
+          Skip to the content
+        </a>
+        <div className="top-bar-row">
+          <Link to="/">
+            <Brand />
+          </Link>
+          <nav className="tabs" aria-label="Main">
+            {SECTIONS.map(({ to, label, holds }) => (
+              <Link key={to} to={to} aria-current={holds.test(pathname) ? 'page' : undefined}>
+                {label}
+              </Link>
+            ))}
+          </nav>
+          <div className="top-bar-tools">
+            {state === 'live' && <span className="live">Live</span>}
+            <span className="caller">
+              <Actor actor={useCaller().username} />
+            </span>
+            <ThemeSwitch />
+            <Button kind="plain" icon="leave" label="Sign out" onClick={() => signOut()} />
+          </div>
+        </div>
+        <div role="status">
+          {state === 'reconnecting' && (
+            <p className="reconnecting warn">
+              <Icon name="running" />
+              Reconnecting. What you see may be out of date.
+            </p>
+          )}
+        </div>
+      </header>
+      <main id="main" className="page" ref={main} tabIndex={-1}>
+        <CrashGuard key={pathname}>
+          <Outlet />
+        </CrashGuard>
+      </main>
+    </>
+  );
+}
