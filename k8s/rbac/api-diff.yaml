@@ -1,6 +1,6 @@
 # For a diff, the API role renders the manifests and dry-runs them. Kubernetes asks the same rights for a dry-run
 # as for the write, so this role is as strong as cluster-admin. Leave this file out to keep that from the process
-# that faces the network: diffs then fail as forbidden, and syncing is not affected.
+# that faces the network: diffs and resource trees then fail as forbidden, and syncing is not affected.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

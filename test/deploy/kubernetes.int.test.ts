@@ -90,6 +90,8 @@ describe('the rights of the roles, without the optional ones for diffs', () => {
     ['watch secrets', 'at home', ['api', 'watcher', 'worker']],
     ['create tokenreviews.authentication.k8s.io', 'elsewhere', ['api', 'worker']],
     ['create subjectaccessreviews.authorization.k8s.io', 'elsewhere', ['api', 'worker']],
+    ['list roles.rbac.authorization.k8s.io', 'elsewhere', ['api', 'watcher', 'worker']],
+    ['list applications.argoproj.io', 'elsewhere', ['api', 'watcher', 'worker']],
     ['list secrets', 'elsewhere', ['watcher', 'worker']],
     ['patch applications.argoproj.io', 'elsewhere', ['watcher', 'worker']],
     ['create appprojects.argoproj.io', 'at home', ['watcher', 'worker']],
