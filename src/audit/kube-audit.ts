@@ -180,6 +180,8 @@ function isWriteOf(write: AuditedWrite, { type, data }: Envelope): boolean {
 function isBookkeeping({ verb, group, resource, namespace, name }: AuditedWrite, ours: string | undefined): boolean {
   const type = `${group}/${resource}`;
   if (type === 'argoproj.io/applications') return verb === 'patch' || verb === 'update';
+  // Lifting a deleted project's finalizer.
+  if (type === 'argoproj.io/appprojects' && verb === 'patch') return namespace === ours;
   if (verb !== 'create' || namespace !== ours) return false;
   return (type === '/secrets' && name === 'synclog-keys') || (type === 'argoproj.io/appprojects' && name === 'default');
 }

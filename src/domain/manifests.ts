@@ -4,6 +4,8 @@ import type { SourceType } from './events/values.js';
 import { isObject, type Json, textAt, valueAt } from './json.js';
 import { formatRef, isCrd, type KubeObject, type ResourceRef, resourceKey, splitApiVersion } from './resource.js';
 
+import { clip } from './text.js';
+
 export type GroupKind = Pick<ResourceRef, 'group' | 'kind'>;
 
 export interface StoredManifest {
@@ -48,6 +50,9 @@ export interface Placement {
   isNamespaced(kind: GroupKind): boolean | undefined;
   isExcluded(kind: GroupKind): boolean;
 }
+
+/** Longer than any that Kubernetes takes but for a few RBAC names. Every event about a resource repeats them. */
+const LONGEST_NAME = 1024;
 
 export class ManifestError extends Error {}
 
@@ -118,6 +123,11 @@ function entryOf(
 
 function assertPlaced({ resource, generateName, hook }: ManifestEntry, namespaced: boolean | undefined): void {
   const subject = formatRef({ ...resource, name: generateName ?? resource.name });
+  if (Object.values(resource).some((part) => part.length > LONGEST_NAME || !part.isWellFormed())) {
+    throw new ManifestError(
+      `${clip(subject, 100)}: a name, namespace, kind or group must be valid text of at most ${LONGEST_NAME} characters`,
+    );
+  }
   if (resource.name === '' && !hook) {
     throw new ManifestError(`${subject}: metadata.name is missing; only a hook may use generateName`);
   }

@@ -27,22 +27,38 @@ interface Among {
   fields?: string[];
   /** Without `fields`, those that own nothing but status are passed over unless this is set. */
   withStatus?: boolean;
+  /** Managers that still have one of these stamps have not written since, and are passed over. */
+  since?: string[];
   /** Times count in seconds. Of two managers in the same second, one of these loses. */
   unlikely?: string[];
 }
 
 /** The field manager that wrote last. */
-export function lastManager(object: KubeObject, { fields, withStatus, unlikely = [] }: Among = {}): string | null {
+export function lastManager(
+  object: KubeObject,
+  { fields, withStatus, since = [], unlikely = [] }: Among = {},
+): string | null {
   const rank = ({ time = '', manager = '' }: ManagedFieldsEntry): string =>
     `${time} ${unlikely.includes(manager) ? 0 : 1}`;
-  const entries = (object.metadata.managedFields ?? []).filter((entry) =>
-    fields ? fields.some((field) => ownsPath(entry.fieldsV1, field)) : withStatus || ownsMoreThanStatus(entry),
-  );
+  const entries = (object.metadata.managedFields ?? [])
+    .filter((entry) => !since.includes(stampOf(entry)))
+    .filter((entry) =>
+      fields ? fields.some((field) => ownsPath(entry.fieldsV1, field)) : withStatus || ownsMoreThanStatus(entry),
+    );
   const last = entries.reduce<ManagedFieldsEntry | undefined>(
     (best, entry) => (best && rank(best) > rank(entry) ? best : entry),
     undefined,
   );
   return last?.manager ? clip(last.manager, 128) : null;
+}
+
+/** One for each manager's last write. Those that an object gains tell who has written since. */
+export function stampsOf({ metadata }: KubeObject): string[] {
+  return (metadata.managedFields ?? []).map(stampOf);
+}
+
+function stampOf({ manager, time, subresource = '' }: ManagedFieldsEntry): string {
+  return `${time} ${manager} ${subresource}`;
 }
 
 const APPLY_MANAGER = 'argocd-controller';

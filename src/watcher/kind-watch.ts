@@ -4,13 +4,17 @@ import { watchKind, type WatchTarget } from '../cluster/watch.js';
 import type { Observation } from '../domain/events/values.js';
 import { sameProgress } from '../domain/observations.js';
 import { isOlderVersion, type KubeObject, refOf, resourceKey } from '../domain/resource.js';
-import { editorOf } from '../effects/managers.js';
+import { editorOf, stampsOf } from '../effects/managers.js';
 import type { Logger } from '../runtime/logger.js';
+
+const STAMP_PRECISION_MS = 1_500;
 
 /** An object as it was when its content or its health last changed. */
 export interface Sight {
   observation: Observation;
   manager: string | null;
+  stamps: string[];
+  atMs: number;
 }
 
 export interface KindListener {
@@ -72,11 +76,17 @@ export class KindWatch {
     const key = resourceKey(refOf(object));
     const observation = await this.listener.observe(object);
     this.advance(observation.resourceVersion);
-    const earlier = this.sights.get(key)?.observation ?? null;
-    if (isSame(observation, earlier)) return;
+    const earlier = this.sights.get(key);
+    if (isSame(observation, earlier?.observation ?? null)) return;
+    const atMs = performance.now();
+    const withStatus = observation.digest === earlier?.observation.digest;
+    // Stamps count in seconds, so a manager's second write within one leaves none of its own.
+    const since = earlier && atMs - earlier.atMs > STAMP_PRECISION_MS ? earlier.stamps : [];
     this.sights.set(key, {
       observation,
-      manager: editorOf(object, { withStatus: observation.digest === earlier?.digest }),
+      manager: editorOf(object, { withStatus, since }),
+      stamps: stampsOf(object),
+      atMs,
     });
     this.listener.changed(key);
   }

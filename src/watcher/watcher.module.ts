@@ -28,7 +28,7 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
       const term = (this.term = new Term(runtime, mandate, grant, lost));
       await term.run().finally(() => (this.term = undefined));
     });
-    const isActive = (): boolean => this.term !== undefined;
+    const isActive = (): boolean => this.term !== undefined && (this.lease?.active ?? false);
     runtime.readiness.add('watcher', () => this.term?.problem ?? null);
     addGauge(runtime.metrics, 'synclog_watcher_active', 'Whether this replica is the one that watches.', () =>
       Number(isActive()),

@@ -5,7 +5,8 @@ import { applicationDocuments, type Lookup, subjectOf } from '../domain/applicat
 import { missedRelease } from '../domain/application/start.js';
 import { type ApplicationState, isDriven } from '../domain/application/state.js';
 import { type Decision, decision, hasWork } from '../domain/decision.js';
-import { ACTORS, type Draft, type Origin } from '../domain/events/index.js';
+import { describeEvent } from '../domain/events/describe.js';
+import { ACTORS, asEvents, type Draft, type EventType, type Origin } from '../domain/events/index.js';
 import { decideOperation, operationDocuments } from '../domain/operation/decide.js';
 import type { OperationEffect } from '../domain/operation/effects.js';
 import { readInputs } from '../domain/operation/inputs.js';
@@ -24,6 +25,14 @@ import type { Slot } from '../runtime/pool.js';
 /** How long an effect may hold a slot. Sources are slow more often, and have limits of their own. */
 const PATIENCE_MS = { source: 1_000, cluster: 10_000 };
 const STALLED_RECHECK_MS = 2_000;
+/** The events that also get a line in our output. */
+const MILESTONES = new Set<EventType>([
+  'OperationStarted',
+  'RetryScheduled',
+  'OperationSucceeded',
+  'OperationFailed',
+  'ConditionSet',
+]);
 
 export interface Surroundings {
   runtime: Runtime;
@@ -165,6 +174,10 @@ export class Drive {
       return false;
     }
     const recorded = await this.recorder.append(drafts, origin);
+    for (const event of asEvents(recorded).filter(({ type }) => MILESTONES.has(type))) {
+      const { stream, operation, type } = event;
+      this.around.runtime.logger.info({ stream, operation, event: type }, describeEvent(event));
+    }
     if (recorded[0]?.version === this.state.version + 1) await fold(this.state, recorded, this.recorder.documents);
     else await this.readOn();
     return true;

@@ -1,6 +1,5 @@
 import { Counter } from 'prom-client';
 import type { OperationState } from '../domain/operation/state.js';
-import { applicationStream } from '../domain/streams.js';
 import { addGauge } from '../runtime/metrics.js';
 import type { Runtime } from '../runtime/runtime.js';
 
@@ -16,11 +15,7 @@ export class WorkerMetrics {
   private readonly syncs: Counter;
   private readonly seconds: Counter;
 
-  constructor(
-    private readonly runtime: Runtime,
-    readings: Readings,
-  ) {
-    const { metrics } = runtime;
+  constructor({ metrics }: Runtime, readings: Readings) {
     addGauge(metrics, 'synclog_worker_queued_applications', 'Applications that wait for a slot in this worker.', () =>
       readings.queued(),
     );
@@ -44,20 +39,9 @@ export class WorkerMetrics {
     });
   }
 
-  countOperation(
-    { id, application, started, startedAt, context, revisions, attempt }: OperationState,
-    phase: string,
-  ): void {
+  countOperation({ application, started, startedAt, context }: OperationState, phase: string): void {
     const { trigger, project, dryRun } = started;
-    const details = {
-      stream: applicationStream(application),
-      operation: id,
-      trigger,
-      phase,
-      revisions,
-      attempts: attempt.number,
-    };
-    this.runtime.logger.info(details, 'An operation ended');
+
     if (trigger === 'deletion') return;
     const labels = { ...application, project, dest_server: context.cluster?.server ?? '' };
     this.syncs.inc({ ...labels, phase, dry_run: String(dryRun) });

@@ -70,7 +70,7 @@ function takeEnd(state: ApplicationState, operation: OperationState, end: End): 
     state.tried = { desired: target.desired, failure: failure ? { rules: target.rules, message } : undefined };
   state.heal = started.trigger === 'self-heal' ? healOf(operation, end) : null;
   forgetVanishedHooks(state);
-  if (end.type === 'OperationSucceeded' && !started.dryRun) takeSuccess(state, operation, end, ended);
+  if (end.type === 'OperationSucceeded' && !started.dryRun) takeSuccess(state, operation, ended);
 }
 
 function healOf({ started, attempt }: OperationState, end: End): ApplicationState['heal'] {
@@ -80,15 +80,14 @@ function healOf({ started, attempt }: OperationState, end: End): ApplicationStat
 
 function takeSuccess(
   state: ApplicationState,
-  { started, context }: OperationState,
-  end: Event<'OperationSucceeded'>,
+  { started, context, attempt }: OperationState,
   { id, actor, revisions, sources, startedAt, finishedAt }: EndedOperation,
 ): void {
   if (started.trigger === 'deletion') {
     state.cleanedUp = true;
     return;
   }
-  state.namespace = { metadata: end.data.namespaceMetadata, contested: contestedNames(context) };
+  state.namespace = { metadata: attempt.plan?.namespaceMetadata ?? null, contested: contestedNames(context) };
   if (started.selective || started.trigger === 'self-heal') return;
   const isAutomated = started.trigger === 'automated';
   if (!isAutomated) state.secretsLost = false;

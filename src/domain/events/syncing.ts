@@ -10,7 +10,7 @@ import type {
   ToolOutput,
 } from '../records.js';
 import { type KubeObject, ResourceRef } from '../resource.js';
-import { type ApplicationDocument, NamespaceMetadata } from '../spec/application.js';
+import type { ApplicationDocument } from '../spec/application.js';
 import { Render } from './comparing.js';
 import { basedOn, Failure, Observation, Precondition, SyncPhase, Time, Trigger, WriteMethod } from './values.js';
 import { Context } from './watching.js';
@@ -189,8 +189,6 @@ export const syncingEvents = {
     .object({ basedOn, attempt, at: Time, message: z.string() })
     .describe('When the next attempt begins'),
   AttemptStarted: z.object({ basedOn, attempt, rendersAgain: z.boolean() }).describe('A retry began'),
-  OperationSucceeded: z
-    .object({ ...ending, message: z.string(), namespaceMetadata: NamespaceMetadata.nullable() })
-    .describe('The operation succeeded'),
+  OperationSucceeded: z.object({ ...ending, message: z.string() }).describe('The operation succeeded'),
   OperationFailed: AttemptFailure.extend(ending).describe('The operation failed for good'),
 };

@@ -33,9 +33,7 @@ function summarize({ operation, inputs, documents }: Ending, countsAsTried: bool
 }
 
 export function succeed(ending: Ending): Move {
-  const { started, attempt } = ending.operation;
-  const namespaceMetadata = started.dryRun ? null : (attempt.plan?.namespaceMetadata ?? null);
-  const data = { ...summarize(ending, true), message: successMessage(ending.operation), namespaceMetadata };
+  const data = { ...summarize(ending, true), message: successMessage(ending.operation) };
   return record({ type: 'OperationSucceeded', data });
 }
 
