@@ -63,7 +63,7 @@ export class Story {
     if (!workers) return;
     say('', 'It found the write announced in the log and done in the cluster, and went on.');
     const types = 'ApplyStarted,ApplySucceeded';
-    await this.terminal.type(['synclog', 'events', '--operation', id.slice(0, 8), '--type', types]);
+    await this.terminal.type(['synclog', 'events', '--operation', id.slice(0, 8), '--type', types], { wide: true });
   }
 
   private async handEdit(): Promise<void> {
@@ -72,17 +72,17 @@ export class Story {
     await this.terminal.type(['kubectl', 'scale', 'deployment', APP, '-n', APP, '--replicas=5']);
     await this.operation(4);
     await this.terminal.type(['synclog', 'app', 'wait', APP]);
-    await this.terminal.type(['synclog', 'drift', APP]);
+    await this.terminal.type(['synclog', 'drift', APP], { wide: true });
   }
 
   private async lookBack(failure: string): Promise<void> {
     heading('5. Ask what happened');
     say('Every step is an event in an append-only log. These are views of it.');
-    await this.terminal.type(['synclog', 'history', APP]);
-    await this.terminal.type(['synclog', 'events', '--operation', failure]);
+    await this.terminal.type(['synclog', 'history', APP], { wide: true });
+    await this.terminal.type(['synclog', 'events', '--operation', failure], { wide: true });
     await this.terminal.type(['synclog', 'explain', failure]);
     say('', 'A replay gives the recorded inputs to the rules again, and compares decisions.');
-    await this.terminal.type(['synclog', 'replay', failure]);
+    await this.terminal.type(['synclog', 'replay', failure], { tail: 7 });
   }
 
   private async prove(failure: string): Promise<void> {
@@ -91,7 +91,7 @@ export class Story {
     await this.terminal.type(['synclog', 'public-key', '--out', KEY]);
     say('', 'An auditor needs only those two files. From here on there is no server, token', 'or kubeconfig.');
     await this.terminal.type(['synclog', 'verify', '--bundle', BUNDLE, '--public-key', KEY], { offline: true });
-    await this.terminal.type(['synclog', 'replay', '--bundle', BUNDLE], { offline: true });
+    await this.terminal.type(['synclog', 'replay', '--bundle', BUNDLE], { offline: true, tail: 1 });
   }
 
   private editDeployment(from: string, to: string): void {

@@ -24,5 +24,5 @@ spec:
     retry:
       limit: 2
       backoff:
-        duration: 2s
+        duration: 1s
         factor: 2
