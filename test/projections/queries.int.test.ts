@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { stamp } from '../../src/domain/events/index.js';
 import type { Store } from '../../src/log/store.js';
@@ -380,6 +381,20 @@ describe.each(['PostgreSQL', 'PGlite'])('the read models on %s', (backend) => {
       [shop.stream],
     );
     expect(subjects).toEqual([{ subject: 'nul \uFFFD and \\u0000' }]);
+  });
+
+  it('has the columns that the manual lists, and runs its examples', async () => {
+    const manual = readFileSync(new URL('../../docs/sql.md', import.meta.url), 'utf8');
+    for (const [row, view] of manual.matchAll(/^\| `(report_\w+)`.*/gm)) {
+      const columns = await store.db.query<{ name: string }>(
+        'SELECT column_name AS name FROM information_schema.columns WHERE table_name = $1 ORDER BY ordinal_position',
+        [view],
+      );
+      expect(row).toContain(`| ${columns.map(({ name }) => `\`${name}\``).join(', ')} `);
+    }
+    const examples = [...manual.matchAll(/```sql\n(SELECT[^`]+)/g)];
+    expect(examples).toHaveLength(3);
+    for (const [, sql] of examples) await store.db.query(sql!);
   });
 
   it('follows the log without being asked', async () => {

@@ -1,6 +1,6 @@
 import type { Verification } from '../../api/contract/audit.js';
 import { verifyBundle } from '../../audit/bundle-read.js';
-import { type Checkpoint, parseCheckpoint } from '../../audit/checkpoints.js';
+import { Checkpoint, parseCheckpoint } from '../../audit/checkpoints.js';
 import { joinKubeAudit, type KubeAuditReport, type UnannouncedWrite } from '../../audit/kube-audit.js';
 import { checkSignature, type Signer, trustedKeyId } from '../../audit/signing.js';
 import type { Envelope } from '../../domain/events/envelope.js';
@@ -45,8 +45,7 @@ async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Pro
   const saved = flags.checkpoint ? readCheckpoint(flags.checkpoint) : undefined;
   const client = await connect(flags);
   // A key alone asks whether this server signs with it.
-  const checkpoint =
-    saved ?? (publicKey ? ((await client.call('checkpoint', {}, { silenceMs: 0 })) as Checkpoint) : undefined);
+  const checkpoint = saved ?? (publicKey ? await latestCheckpoint(client) : undefined);
   const verification = await client.call('verify', { body: { checkpoint, publicKey } }, { silenceMs: 0 });
 
   // The signature is checked here too: whether the key is the trusted one is not for the server to say.
@@ -66,6 +65,10 @@ async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Pro
     checkpoint: checkpoint?.position,
     kubeAudit,
   };
+}
+
+async function latestCheckpoint(client: Client): Promise<Checkpoint> {
+  return Checkpoint.parse(await client.call('checkpoint', {}, { silenceMs: 0 }));
 }
 
 function readCheckpoint(file: string): Checkpoint {
