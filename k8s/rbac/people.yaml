@@ -29,3 +29,16 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications, appprojects]
     verbs: [get, list, watch]
+---
+# An auditor who may also erase blobs. It takes effect only where it is bound in the control namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-redactor
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications, appprojects]
+    verbs: [get, list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [redact]

@@ -6,6 +6,7 @@ import { resourceViolation } from '../domain/policy/project.js';
 import type { KubeObject } from '../domain/resource.js';
 import { type ApplicationId, qualifiedName } from '../domain/streams.js';
 import { applyOptionsOf, desiredObject, dryRun } from './desired.js';
+import { removeInheritedKeys } from './inherited-keys.js';
 import { clusterOf } from './job.js';
 import type { TaskJob } from './task-job.js';
 
@@ -86,5 +87,8 @@ async function assessNamespace(job: TaskJob, live: KubeObject | null): Promise<A
     fieldManager: namespaceManager(setup.id),
     impersonate,
   };
-  return assess(clusterOf(job), { apiVersion: 'v1', kind: 'Namespace', metadata }, live, options);
+  const cluster = clusterOf(job);
+  const before = job.state.namespace.metadata;
+  const repair = live && (await removeInheritedKeys(cluster, live, { before, wanted }, options));
+  return repair ?? assess(cluster, { apiVersion: 'v1', kind: 'Namespace', metadata }, live, options);
 }

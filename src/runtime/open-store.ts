@@ -28,6 +28,7 @@ export async function openStore(options: StoreOptions, logger: Logger): Promise<
   try {
     // A cluster has no name of its own. This namespace is made with it, and cannot be deleted.
     const cluster = (await clusters.local.get(namespaceRef('kube-system')))?.metadata.uid ?? '';
+    if (!databaseUrl) logger.info({ dataDir }, 'Opening the embedded database; making a new one takes some seconds');
     const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { dataDir }, logger);
     try {
       const store = createStore(db, await loadKeyring(keyStoreOf(options, clusters)), logger);

@@ -76,6 +76,6 @@ async function createApp(runtime: Runtime, logger: Logger): Promise<NestExpressA
   });
   app.disable('x-powered-by');
   app.getHttpServer().keepAliveTimeout = KEEP_ALIVE_MS;
-  if (runtime.options.roles.includes('api')) await (await import('../api/api.module.js')).configureApi(app);
+  if (runtime.options.roles.includes('api')) (await import('../api/api.module.js')).configureApi(app);
   return app;
 }

@@ -10,7 +10,7 @@ import { MissingDocumentError } from '../state/documents.js';
 import { saveSnapshot, startingState } from '../state/load-state.js';
 import type { Recorder } from '../state/recorder.js';
 
-const EVENTS_PER_SNAPSHOT = 64;
+const EVENTS_PER_SNAPSHOT = 24;
 const AFTER_FAULT_MS = 15_000;
 
 /** What a worker holds of a stream between two drives. All of it can be had again from the database. */

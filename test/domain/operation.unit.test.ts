@@ -149,6 +149,17 @@ describe('waiting', () => {
     expect(scenario.state.lastOperation?.phase).toBe('Succeeded');
   });
 
+  it('gives a pruned object of the last wave five seconds to go, and no more', () => {
+    const scenario = new Scenario(POLICY).rendered('a1', [configMap('old')]).compared({ old: { status: 'Synced' } });
+    scenario.rendered('b2', []).compared({ old: {} });
+    scenario.sync(
+      once('Write', (task) => scenario.answer(task, 'PruneSucceeded', { live: seen('old', { deleting: true }) })),
+    );
+    expect(scenario.after(4_999).run().state.operation?.attempt.waiting).toBe('waiting for deletion of /ConfigMap/old');
+
+    expect(scenario.after(1).run().state.lastOperation?.phase).toBe('Succeeded');
+  });
+
   it.each([
     [{ limit: 3 }, [10_000, 20_000, 40_000, null]],
     [{ limit: -1, backoff: { duration: '1', factor: 10, maxDuration: '2m' } }, [10_000, 100_000, 120_000, 120_000]],

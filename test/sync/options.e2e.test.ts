@@ -50,7 +50,7 @@ describe.each(MODES)('%s apply', (_mode, options) => {
 
     await app.push([task('two')]);
     const { message } = await app.operation(2);
-    expect(message).toMatch(/Job .*task: .*spec\.template.*immutable.*retrying will not help/);
+    expect(message).toMatch(/Job .*task: .*spec\.template.*immutable.*permanent/);
     expect(message.length).toBeLessThan(400);
 
     await app.push([task('two', argo({ 'sync-options': 'Force=true' }))]);

@@ -14,7 +14,7 @@ import { type Plan, planDeletion, planSync, type PlanSource, selects } from './p
 import { failureOf } from './results.js';
 import type { OperationState } from './state.js';
 import { collectEvidence, failedWaits, releaseFinishedHooks, tidyUp } from './tidy.js';
-import { awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
+import { awaitLastPrunes, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
 
 export interface Turn {
   operation: OperationState;
@@ -109,7 +109,8 @@ function runPlan(turn: Turn, plan: Plan): Move {
   const isLast = !next || next.phase === 'SyncFail';
   const isAwaited =
     !isLast || operation.started.trigger === 'deletion' || currentWave(operation).some(({ type }) => type === 'Hook');
-  const wait = releaseFinishedHooks(operation) ?? (isAwaited ? awaitWave(operation, turn.inputs, turn.now) : null);
+  const wait =
+    releaseFinishedHooks(operation) ?? (isAwaited ? awaitWave : awaitLastPrunes)(operation, turn.inputs, turn.now);
   if (wait) return wait;
   if (isLast) return tidyUp(operation, 'HookSucceeded') ?? succeed(turn);
   return awaitWindow(turn) ?? record({ type: 'WaveStarted', data: { attempt: number, ...next } });

@@ -97,7 +97,8 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       enterStep(attempt, attempt.step + 1);
       break;
     case 'OperationWaiting':
-      Object.assign(attempt, { waiting: event.data.message, hasWaited: true });
+      if (attempt.waiting === null) attempt.waitedSince = event.time;
+      attempt.waiting = event.data.message;
       break;
     case 'ClusterUnreachable':
       operation.unreachable = event.data.message;
@@ -132,7 +133,7 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
 
 function enterStep(attempt: Attempt, step: number): void {
   Object.assign(attempt, { step, waiting: null });
-  if (!attempt.hasWaited) return;
+  if (attempt.waitedSince === null) return;
   // What was read before a wait of unknown length says little about the objects now.
   for (const task of attempt.tasks) {
     if (task.step === step && task.stage === 'ready') task.stage = 'unchecked';

@@ -8,7 +8,7 @@ import type { OperationState, TaskState } from './state.js';
 const MOST_FAILURES = 20;
 
 export function describeFailure({ message, permanent }: Failure): string {
-  return permanent ? `${message} (retrying will not help)` : message;
+  return permanent ? `${message} (permanent: it needs an edit)` : message;
 }
 
 export function failureOf(

@@ -67,7 +67,8 @@ export interface Attempt {
   tasksByKey: Map<string, TaskState[]>;
   step: number;
   waiting: string | null;
-  hasWaited: boolean;
+  /** When the present or the last wait began. Null if the attempt has never waited. */
+  waitedSince: string | null;
   failure: DataOf<'AttemptFailed'> | null;
   retry: { at: string; scheduledAt: string; message: string } | null;
 }
@@ -132,7 +133,7 @@ export function newAttempt(number: number, startedAt: string): Attempt {
     tasksByKey: new Map(),
     step: 0,
     waiting: null,
-    hasWaited: false,
+    waitedSince: null,
     failure: null,
     retry: null,
   };

@@ -1,11 +1,14 @@
 import type { Decided } from '../decision.js';
 import type { Failure } from '../events/values.js';
 import { isNamespace } from '../resource.js';
+import { later } from '../time.js';
 import { dryRunOf, unmetNeeds } from './dry-runs.js';
 import { announce, type Move, perform, record, waitFor } from './effects.js';
 import type { OperationInputs } from './inputs.js';
 import { kindRank } from './kind-order.js';
 import { about, type OperationState, type TaskState } from './state.js';
+
+const LAST_PRUNES_MS = 5_000;
 
 export function currentWave({ attempt }: OperationState): TaskState[] {
   return attempt.tasks.filter(({ step }) => step === attempt.step);
@@ -130,4 +133,16 @@ export function awaitWave(operation: OperationState, inputs: OperationInputs, no
     if (tasks.length > 0) return waitFor(operation, now, what, tasks);
   }
   return null;
+}
+
+/**
+ * A last wave without hooks is not waited for. But a foreground delete takes a moment, and a sync that ended sooner
+ * would leave the application OutOfSync for just that long.
+ */
+export function awaitLastPrunes(operation: OperationState, inputs: OperationInputs, now: string): Move | null {
+  const { waiting, waitedSince } = operation.attempt;
+  const pending = underway(operation, inputs).filter(({ type, stage }) => type === 'Prune' && stage === 'written');
+  const wakeAt = later((waiting && waitedSince) ?? now, LAST_PRUNES_MS);
+  if (pending.length === 0 || operation.superseded || now >= wakeAt) return null;
+  return { ...waitFor(operation, now, 'deletion of', pending), wakeAt };
 }
