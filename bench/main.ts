@@ -1,21 +1,58 @@
-import { ensureTools, MissingToolError } from '../dev/tools.js';
-import { type BenchOptions, parseCommandLine } from './options.js';
+import { MissingToolError } from '../dev/tools.js';
+import { parseCommandLine, type Scenario } from './options.js';
 import { printMachine } from './report.js';
 import { fleet } from './scenarios/fleet.js';
+import { history } from './scenarios/history.js';
+import { largeApp } from './scenarios/large-app.js';
+import { longHistory } from './scenarios/long-history.js';
+import { responsive } from './scenarios/responsive.js';
+import { steady } from './scenarios/steady.js';
+import { workers } from './scenarios/workers.js';
 
-const scenarios: Record<string, { summary: string; run(options: BenchOptions): Promise<void> }> = {
-  fleet: { summary: 'the floor and synclog side by side (--apps 300 --runs 3, every mode)', run: fleet },
+const ENGINE = ['runs', 'profile', 'flags'] as const;
+
+const scenarios: Record<string, Scenario> = {
+  fleet: {
+    run: fleet,
+    takes: [...ENGINE, 'modes', 'apps'],
+    summary: 'synclog beside the floor (--apps 300 --runs 3, every mode)',
+  },
+  workers: {
+    run: workers,
+    takes: [...ENGINE, 'apps', 'latency'],
+    summary: '1, 2 and 4 workers and a distant cluster (--apps 120 --latency 150)',
+  },
+  'large-app': {
+    run: largeApp,
+    takes: [...ENGINE, 'modes', 'resources'],
+    summary: 'one application, and the size of its status (--resources 5000)',
+  },
+  'long-history': {
+    run: longHistory,
+    takes: [...ENGINE, 'modes', 'syncs'],
+    summary: 'a sync after many earlier ones (--syncs 1000)',
+  },
+  steady: {
+    run: steady,
+    takes: [...ENGINE, 'modes', 'apps', 'commits'],
+    summary: 'memory under steady commits (--apps 50 --commits 100)',
+  },
+  responsive: {
+    run: responsive,
+    takes: [...ENGINE, 'modes', 'apps'],
+    summary: 'the API and a manual sync during a rollout (--apps 1000)',
+  },
+  history: { run: history, takes: ['events'], summary: 'every kind of query on a large log (--events 1000000)' },
 };
 
-const [name, options] = parseCommandLine(scenarios);
+const [scenario, options] = parseCommandLine(scenarios);
 if (process.platform !== 'linux') {
   console.error('The benchmark needs Linux: it reads CPU time and memory from /proc.');
   process.exit(2);
 }
 try {
-  ensureTools(['etcd', 'kube-apiserver', 'kube-controller-manager', 'git']);
   printMachine();
-  await scenarios[name]?.run(options);
+  await scenario.run(options);
 } catch (error) {
   console.error(error instanceof MissingToolError ? error.message : error);
   process.exit(2);

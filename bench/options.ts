@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Command, InvalidArgumentError, Argument } from 'commander';
+import { Argument, Command, InvalidArgumentError } from 'commander';
 import { type Mode, MODES } from './rig.js';
 
 /** What is left out is the scenario's to choose. */
@@ -16,6 +16,12 @@ export interface BenchOptions {
   flags?: string[];
 }
 
+export interface Scenario {
+  summary: string;
+  takes: (keyof BenchOptions)[];
+  run(options: BenchOptions): Promise<void>;
+}
+
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
   return Number(text);
@@ -27,7 +33,7 @@ function modes(text: string): Mode[] {
   throw new InvalidArgumentError(`The modes are ${Object.keys(MODES).join(', ')}.`);
 }
 
-export function parseCommandLine(scenarios: Record<string, { summary: string }>): [string, BenchOptions] {
+export function parseCommandLine(scenarios: Record<string, Scenario>): [Scenario, BenchOptions] {
   const summaries = Object.entries(scenarios).map(([name, { summary }]) => `  ${name.padEnd(14)}${summary}`);
   const command = new Command('npm run bench --')
     .description('Measures synclog on a real API server, and prints Markdown. SYNCLOG_BIN names another build.')
@@ -46,8 +52,12 @@ export function parseCommandLine(scenarios: Record<string, { summary: string }>)
     .option('--flags <flags>', 'more flags for synclog serve, as in --flags=--concurrency=16', (text) =>
       text.split(' '),
     )
-    .addHelpText('after', `\nScenarios:\n${summaries.join('\n')}`)
+    .addHelpText('after', `\nScenarios:\n${summaries.join('\n')}\n\nUnless it says otherwise, one run on PostgreSQL.`)
     .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
     .parse();
-  return [command.processedArgs[0], command.opts()];
+  const [name] = command.processedArgs;
+  const [scenario, options] = [scenarios[name] as Scenario, command.opts<BenchOptions>()];
+  const unused = Object.keys(options).find((option) => !scenario.takes.includes(option as keyof BenchOptions));
+  if (unused) command.error(`error: the scenario ${name} does not take --${unused}`);
+  return [scenario, options];
 }

@@ -22,7 +22,9 @@ export const figure = (value: number): string =>
 /** The median, then the least and the most. */
 export function spread(values: number[], unit: string): string {
   const [least, most] = [figure(Math.min(...values)), figure(Math.max(...values))];
-  return `${figure(median(values))} ${unit}`.trim() + (least === most ? '' : ` (${least}–${most})`);
+  return (
+    `${figure(median(values))}${/^\w/.test(unit) ? ' ' : ''}${unit}` + (least === most ? '' : ` (${least}–${most})`)
+  );
 }
 
 export function against(value: number, target: number | undefined, unit: string): string {

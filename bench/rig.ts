@@ -8,6 +8,7 @@ import type { Json } from '../dev/kube-api.js';
 import { repositoryRoot } from '../dev/paths.js';
 import { startPostgres } from '../dev/postgres.js';
 import { startSynclog, type Synclog, type SynclogOptions } from '../dev/synclog.js';
+import { ensureTools } from '../dev/tools.js';
 import { startedHere, untilQuiet } from './usage.js';
 import { Watch } from './watch.js';
 import { application, CONTROL_NAMESPACE, forEach } from './workload.js';
@@ -36,7 +37,7 @@ export class Rig {
   repository!: GitRepository;
   applications!: Watch;
   databaseUrl?: string;
-  private brokers?: string[];
+  brokers?: string[];
   private readonly engines: Synclog[] = [];
   private readonly endings: (() => unknown)[] = [];
   private readonly webhookSecret = randomUUID();
@@ -46,6 +47,7 @@ export class Rig {
   static async use<T>(options: RigOptions, measure: (rig: Rig) => Promise<T>): Promise<T> {
     const rig = new Rig(options);
     try {
+      ensureTools(['etcd', 'kube-apiserver', 'kube-controller-manager', 'git']);
       await Promise.all([rig.startCluster(), rig.startStores()]);
       return await measure(rig);
     } catch (error) {
@@ -99,6 +101,12 @@ export class Rig {
 
   create(names: string[], syncPolicy?: Json): Promise<void> {
     return forEach(names, (name) => this.cluster.api.create(application(name, this.repository.url, syncPolicy)));
+  }
+
+  /** Makes an application that syncs only on request, and waits until it has been compared. */
+  async createManual(name: string): Promise<void> {
+    await this.create([name], {});
+    await this.applications.until([name], ({ status }) => status?.sync?.status === 'OutOfSync');
   }
 
   /** Waits until each is Synced at the revision, and its operation has succeeded. */

@@ -63,7 +63,7 @@ export class Story {
     if (!workers) return;
     say('', 'It found the write announced in the log and done in the cluster, and went on.');
     const types = 'ApplyStarted,ApplySucceeded';
-    await this.terminal.type(['synclog', 'events', '--operation', id.slice(0, 8), '--type', types], { wide: true });
+    await this.terminal.type(['synclog', 'events', '--operation', id.slice(0, 8), '--type', types]);
   }
 
   private async handEdit(): Promise<void> {
@@ -72,7 +72,7 @@ export class Story {
     await this.terminal.type(['kubectl', 'scale', 'deployment', APP, '-n', APP, '--replicas=5']);
     await this.operation(4);
     await this.terminal.type(['synclog', 'app', 'wait', APP]);
-    await this.terminal.type(['synclog', 'drift', APP], { wide: true });
+    await this.terminal.type(['synclog', 'drift', APP]);
   }
 
   private async lookBack(failure: string): Promise<void> {
