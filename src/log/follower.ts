@@ -14,15 +14,27 @@ export interface Follower {
   readonly position: number;
   /** The number of events that it knows of and has not handled. */
   readonly lag: number;
-  /** Resolves once everything committed before the call is handled, or the follower is stopped. */
+  /** Resolves once everything committed before the call is handled, or the follower is stopped. Rejects if the log cannot be read. */
   catchUp(): Promise<void>;
   /** Waits for the handler, if it is running. */
   stop(): Promise<void>;
 }
 
+interface Waiter {
+  reached: Promise<void>;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+function newWaiter(): Waiter {
+  const waiter = {} as Waiter;
+  waiter.reached = new Promise((resolve, reject) => Object.assign(waiter, { resolve, reject }));
+  return waiter;
+}
+
 export class FeedFollower implements Follower {
   private readonly stopping = new AbortController();
-  private readonly waiting = new Map<number, { reached: Promise<void>; resolve: () => void }>();
+  private readonly waiting = new Map<number, Waiter>();
   private readonly running: Promise<void>;
   private wake: (() => void) | undefined;
 
@@ -42,12 +54,8 @@ export class FeedFollower implements Follower {
   async catchUp(): Promise<void> {
     const head = await this.feed.head();
     if (head <= this.position || this.stopping.signal.aborted) return;
-    let waiter = this.waiting.get(head);
-    if (!waiter) {
-      let resolve = (): void => undefined;
-      waiter = { reached: new Promise((reach) => (resolve = reach)), resolve };
-      this.waiting.set(head, waiter);
-    }
+    const waiter = this.waiting.get(head) ?? newWaiter();
+    this.waiting.set(head, waiter);
     return waiter.reached;
   }
 
@@ -78,7 +86,12 @@ export class FeedFollower implements Follower {
   }
 
   private async handleNext(): Promise<void> {
-    const events = await this.feed.read(this.position);
+    const events = await this.feed.read(this.position).catch((error: unknown) => {
+      // Those who wait would otherwise hang for as long as the database is away.
+      for (const waiter of this.waiting.values()) waiter.reject(error);
+      this.waiting.clear();
+      throw error;
+    });
     const last = events.at(-1);
     if (!last) throw new Error(`The log has lost its events after position ${this.position}. Was it restored?`);
     if (this.stopping.signal.aborted) return;
@@ -88,10 +101,10 @@ export class FeedFollower implements Follower {
   }
 
   private release(position: number): void {
-    for (const [head, { resolve }] of this.waiting) {
+    for (const [head, waiter] of this.waiting) {
       if (head > position) continue;
       this.waiting.delete(head);
-      resolve();
+      waiter.resolve();
     }
   }
 }

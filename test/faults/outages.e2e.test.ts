@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { afterAll, afterEach, beforeAll, describe, expect, it, jest } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, jest } from '@jest/globals';
 import { type Kafka, startKafka } from '../../dev/kafka.js';
 import type { Json } from '../../dev/kube-api.js';
 import { type Postgres, startPostgres } from '../../dev/postgres.js';
@@ -57,6 +57,8 @@ const conditionsOf = ({ status }: Json) => (status.conditions ?? []).map(({ type
 
 describe('with no process restarted', () => {
   afterEach(async () => {
+    // A test that has failed leaves its server down.
+    await Promise.all([kafka.start(), postgres.start(), rig.cluster.startApiServer()]);
     await expectReadiness(rig.pods, /^200/);
     await rig.expectNothingLost();
     const starts = rig.pods.map((pod) => pod.logLines().filter(({ msg }) => msg === 'Serving').length);
@@ -132,14 +134,14 @@ describe('with no process restarted', () => {
           { type: 'ComparisonError', message: expect.stringContaining(rig.git.url) },
         ]);
       }
-    });
-    await rig.git.start();
+    }).finally(() => rig.git.start());
     await rig.rolledOut();
     const prunes = ofType(await rig.events(before), 'PruneStarted');
     for (const { data } of prunes) expect(data.resource.name).toMatch(rig.fleet.dropped);
   });
 
   it('messages are repeated or unreadable: no operation runs twice, and no partition is stuck', async () => {
+    const manualSyncs = await rig.eventsOf('manual', 'OperationStarted');
     const repeats = (await rig.topics.read('events')).filter(({ headers }) =>
       /Sync|Operation|Refresh/.test(String(headers?.ce_type)),
     );
@@ -150,14 +152,15 @@ describe('with no process restarted', () => {
     await rig.amidRollout(() => rig.topics.sendAsEvents([...onEveryPartition.flat(), ...repeats]));
     await rig.rolledOut();
     await patiently(async () => expect(await rig.topics.partitionsBehind()).toEqual([]));
-    expect(await rig.eventsOf('manual', 'OperationStarted')).toHaveLength(3);
+    expect(await rig.eventsOf('manual', 'OperationStarted')).toEqual(manualSyncs);
   });
 });
 
 describe('a random mix of faults', () => {
+  beforeEach(() => rig.startAll());
   const { seed, rounds } = randomRounds();
 
-  it.each(rounds)(`loses nothing with SYNCLOG_FAULT_SEED=${seed}, round %#: $title`, async (round) => {
+  it.each(rounds)(`loses nothing with SYNCLOG_FAULT_SEED=${seed}, round $#: $title`, async (round) => {
     await suffer(round, { rig, kafka, postgres });
     await rig.expectNothingLost();
   });
@@ -166,6 +169,7 @@ describe('a random mix of faults', () => {
 });
 
 describe('synclog rebuild', () => {
+  beforeEach(() => rig.startAll());
   const history = () => allPages(rig.api, '/api/v1/operations');
   const command = (...args: string[]) =>
     runSynclog([...args, '--kubeconfig', rig.cluster.synclogKubeconfig], {

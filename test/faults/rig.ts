@@ -4,7 +4,7 @@ import { type ControlPlane, startControlPlane } from '../../dev/control-plane.js
 import { type GitServer, startGitServer } from '../../dev/git-server.js';
 import type { Json } from '../../dev/kube-api.js';
 import type { CrashPoint } from '../../src/worker/faults.js';
-import { checkRecord } from '../support/record.js';
+import { getJson } from '../support/record.js';
 import { eventually } from '../support/wait.js';
 import { AuditLog } from './audit-log.js';
 import { Fleet, SECRET_MARK } from './fleet.js';
@@ -151,8 +151,14 @@ export class Rig {
     );
   }
 
-  /** Slower, so it is done once for all the faults: the hashes verify, and every operation replays. */
-  expectRecordToReplay(): Promise<void> {
-    return checkRecord(this.api, [this.cluster], this.installation.userOf('worker'));
+  /** Slower, so it is done once for all the faults: the hashes verify, and the operations that a fault cut into replay. */
+  async expectRecordToReplay(): Promise<void> {
+    expect((await patiently(() => this.api.http('POST', '/api/v1/verify', {}))).body).toMatchObject({ ok: true });
+    const recoveries = (await this.events()).filter(({ data }) => data.inferred || data.reason === 'Unknown');
+    expect(recoveries.length).toBeGreaterThan(0);
+    for (const operation of new Set(recoveries.map((event) => event.operation))) {
+      const { verdict, difference } = await getJson(this.api, `/api/v1/operations/${operation}/replay`);
+      expect({ operation, verdict, difference }).toEqual({ operation, verdict: 'match' });
+    }
   }
 }

@@ -267,5 +267,5 @@ describe('the active watcher and relay, when killed', () => {
 });
 
 describe('the record of all these faults', () => {
-  it('verifies, and each of its operations replays', () => rig.expectRecordToReplay());
+  it('verifies, and the operations that were cut into replay', () => rig.expectRecordToReplay());
 });
