@@ -55,6 +55,21 @@ function rivalOf(application: KubeObject, statusManager: string): Held['rival'] 
   return latest && { manager: clip(latest.manager ?? '', 128), time: latest.time ?? '' };
 }
 
+/** Argo CD reads it as Go reads a boolean. */
+function hasSkipReconcile({ metadata }: KubeObject): boolean {
+  return /^(true|t|1)$/i.test(metadata.annotations?.[ANNOTATIONS.skipReconcile] ?? '');
+}
+
+/** Argo CD honours skip-reconcile at once, so there is no need to wait and see whether it has fallen silent. */
+function wasDismissed(application: KubeObject, rival: Held['rival']): boolean {
+  if (rival?.manager !== ARGO_CD_MANAGER || !hasSkipReconcile(application)) return false;
+  return (application.metadata.managedFields ?? []).some(
+    ({ time = '', fieldsV1 }) =>
+      time >= rival.time &&
+      valueAt(fieldsV1, 'f:metadata', 'f:annotations', `f:${ANNOTATIONS.skipReconcile}`) !== undefined,
+  );
+}
+
 /** Decides whether an Application is ours to drive. Two controllers must never sync the same one. */
 export function controlOf(application: KubeObject, mandate: Mandate, facts: ControlFacts): ControlVerdict {
   const { recorded } = facts;
@@ -65,7 +80,7 @@ export function controlOf(application: KubeObject, mandate: Mandate, facts: Cont
     return released('it does not match --selector');
   // With either flag, skip-reconcile is addressed to Argo CD.
   const isTold = mandate.takeOver || mandate.selector !== undefined;
-  const isSkipped = facts.clusterIsSkipped || application.metadata.annotations?.[ANNOTATIONS.skipReconcile] === 'true';
+  const isSkipped = facts.clusterIsSkipped || hasSkipReconcile(application);
 
   const rival = rivalOf(application, mandate.statusManager);
   const hasWrittenSince = rival !== undefined && rival.time > (recorded?.rival?.time ?? '');
@@ -78,7 +93,7 @@ export function controlOf(application: KubeObject, mandate: Mandate, facts: Cont
   }
   if (isSkipped && !isTold) return released();
   if (recorded.control === 'driven' && !hasWrittenSince) return { control: 'driven', rival: recorded.rival };
-  if (isTold && facts.isFirstLook) return begin;
+  if (isTold && (facts.isFirstLook || wasDismissed(application, rival))) return begin;
 
   const recheckAt = later(rival?.time || recorded.rival?.time || facts.now, RIVAL_SILENCE_MS);
   const isOver =

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Clusters } from '../cluster/clusters.js';
 import type { ApplicationState } from '../domain/application/state.js';
 import type { Draft, Origin } from '../domain/events/index.js';
-import { type Json, listAt, sameJson, textAt, valueAt } from '../domain/json.js';
+import { isObject, type Json, type JsonObject, listAt, sameJson, textAt, valueAt } from '../domain/json.js';
 import type { InventoryEntry } from '../domain/records.js';
 import { withoutCredentials } from '../domain/repository-url.js';
 import type { KubeObject } from '../domain/resource.js';
@@ -46,9 +46,19 @@ function revisionsOf(holder: { revision?: string; revisions?: string[] } | undef
   return holder?.revisions?.length ? holder.revisions : holder?.revision ? [holder.revision] : [];
 }
 
-function sourcesIn(holder: unknown): Json {
+function sourcesIn(holder: unknown): JsonObject {
   const sources = listAt(holder, 'sources');
   return sources.length > 0 ? { sources } : { source: valueAt(holder, 'source') };
+}
+
+/** Argo CD writes a source back without its false and empty fields, and with an empty `directory.jsonnet`. */
+function withoutZeros(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.length > 0 ? value.map((item) => withoutZeros(item) ?? null) : undefined;
+  if (!isObject(value)) return value || undefined;
+  const entries = Object.entries(value)
+    .map(([key, member]) => [key, key === 'valuesObject' ? member : withoutZeros(member)] as const)
+    .filter(([, member]) => member !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** The cluster that the status is about, which is not the spec's if that has been edited since. */
@@ -73,8 +83,11 @@ export function importStatus(application: KubeObject, clusters: Clusters, { docu
 
   const last = EndedOperation.safeParse(valueAt(application, 'status', 'operationState')).data;
   const synced = last?.phase === 'Succeeded' && !last.operation?.sync?.dryRun ? last.syncResult : undefined;
-  const isOfThisSpec = synced && sameJson(sourcesIn(synced), sourcesIn(application.spec));
-  const metadata = NamespaceMetadata.safeParse(synced?.managedNamespaceMetadata).data;
+  const isOfThisSpec = synced && sameJson(withoutZeros(sourcesIn(synced)), withoutZeros(sourcesIn(application.spec)));
+  // Argo CD judges a namespace by its last result, however that ended. Where it is content, we must not start a sync.
+  const isContent = textAt(application, 'status', 'sync', 'status') === 'Synced';
+  const result = isContent ? valueAt(application, 'status', 'operationState', 'syncResult') : synced;
+  const metadata = NamespaceMetadata.safeParse(valueAt(result, 'managedNamespaceMetadata')).data;
   const data = {
     cluster,
     inventory: documents.write(inventory),
@@ -84,11 +97,29 @@ export function importStatus(application: KubeObject, clusters: Clusters, { docu
   return [{ type: 'StatusImported', data }];
 }
 
-/** The syncs in `status.history`, and when observing the last one however it ended, that are not on record yet. */
+interface Look {
+  origin: 'imported' | 'observed';
+  withLast: boolean;
+  clusters: Clusters;
+}
+
+/** The other controller's new syncs. One that we saw end has changed its inventory and namespace, so those come again. */
 export function foreignSyncs(
   application: KubeObject,
   state: ApplicationState | undefined,
-  how: { origin: 'imported' | 'observed'; withLast: boolean; clusters: Clusters },
+  how: Look,
+  recorder: Recorder,
+): (Draft & Partial<Origin>)[] {
+  const syncs = unrecordedSyncs(application, state, how, recorder);
+  const hasMovedOn = how.origin === 'observed' && syncs.length > 0;
+  return hasMovedOn ? [...syncs, ...importStatus(application, how.clusters, recorder)] : syncs;
+}
+
+/** The syncs in `status.history`, and when observing the last one however it ended, that are not on record yet. */
+function unrecordedSyncs(
+  application: KubeObject,
+  state: ApplicationState | undefined,
+  how: Look,
   { vault }: Recorder,
 ): (Draft & Partial<Origin>)[] {
   const history = listAt(application, 'status', 'history').flatMap((item) => HistoryItem.safeParse(item).data ?? []);
@@ -117,6 +148,8 @@ export function foreignSyncs(
     });
   }
 
+  // A rollback reads the sources as a spec, which is not valid without this.
+  const destination = valueAt(application, 'spec', 'destination');
   const known = [state?.foreignSyncsUntil ?? '', state?.lastOperation?.finishedAt ?? ''].sort().at(-1) ?? '';
   return syncs
     .filter(({ finishedAt }) => finishedAt > known)
@@ -131,7 +164,10 @@ export function foreignSyncs(
         project: clip(projectNameOf({ project: textAt(application, 'spec', 'project') }), 253),
         cluster: clusterOf(application, how.clusters),
         revisions: revisionsOf(holder),
-        sources: vault.storeDocument<ApplicationDocument>({ metadata: {}, spec: sourcesIn(holder) }),
+        sources: vault.storeDocument<ApplicationDocument>({
+          metadata: {},
+          spec: { destination, ...sourcesIn(holder) },
+        }),
         automated: by?.automated ?? false,
         declaredBy: by?.username,
         // The other controller's own message may quote a Secret or a file, and an event cannot be redacted.
