@@ -79,7 +79,7 @@ export function RequestDialog(props: Props): ReactNode {
           checked={dryRun}
           disabled={onlyDryRun !== undefined}
           onChange={(checked) => setWanted({ ...wanted, dryRun: checked })}
-          hint="Ask the API server, and change nothing."
+          hint="Check only, and change nothing."
         >
           Dry run
         </Choice>
@@ -106,6 +106,6 @@ export function RequestDialog(props: Props): ReactNode {
 }
 
 function pruneHint(count: number | undefined): string {
-  if (count === undefined) return 'Finding out what it would delete…';
-  return count === 0 ? 'There is nothing to delete.' : `Delete ${plural(count, 'resource')} no longer in the source.`;
+  if (count === undefined) return 'Finding what it would delete…';
+  return count === 0 ? 'There is nothing to delete.' : `${plural(count, 'resource')} left the source.`;
 }

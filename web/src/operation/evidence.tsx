@@ -4,9 +4,19 @@ import { plural } from '../lib/text.js';
 import { Few } from '../ui/few.js';
 import { Fact } from '../ui/layout.js';
 
+/** The warnings if there are any, with those that say the same thing counted as one. */
+function telling(events: ResourceEvidence['events']): ResourceEvidence['events'] {
+  const warnings = events.filter(({ type }) => type === 'Warning');
+  const merged = new Map<string, (typeof events)[number]>();
+  for (const event of warnings.length > 0 ? warnings : events) {
+    const key = JSON.stringify([event.about, event.reason, event.message]);
+    merged.set(key, { ...event, count: event.count + (merged.get(key)?.count ?? 0) });
+  }
+  return [...merged.values()];
+}
+
 /** Entries for a description list. */
 export function Evidence({ evidence: { containers, events, gaps } }: { evidence: ResourceEvidence }): ReactNode {
-  const warningsFirst = events.toSorted((a, b) => Number(b.type === 'Warning') - Number(a.type === 'Warning'));
   return (
     <>
       {containers.length > 0 && (
@@ -29,13 +39,13 @@ export function Evidence({ evidence: { containers, events, gaps } }: { evidence:
       )}
       {events.length > 0 && (
         <Fact name="Events">
-          <Few items={warningsFirst} first={5}>
+          <Few items={telling(events)} first={5}>
             {(shown) =>
               shown.map(({ about, reason, message, count }, index) => (
                 <p key={index}>
                   <b>{reason}</b> {message}{' '}
                   <span className="muted">
-                    {about}
+                    · {about}
                     {count > 1 && `, ${count} times`}
                   </span>
                 </p>

@@ -44,9 +44,9 @@ function Shape({ mark, from, to }: { mark: Pick<Drawn, 'kind' | 'failed'>; from:
 
 export function Lane({ marks, scale, playhead }: { marks: Drawn[]; scale: TimeScale; playhead: Playhead }): ReactNode {
   const describe = (mark: Drawn): string =>
-    `${NAMES[mark.kind]}${mark.failed ? ' failed' : ''}` +
+    `${mark.isChore ? 'Housekeeping' : NAMES[mark.kind]}${mark.failed ? ' failed' : ''}` +
     (isPoint(mark) ? '' : `, ${formatDuration((mark.toMs ?? scale.toMs) - mark.fromMs)}`);
-  const layer = ({ failed, kind }: Drawn): number => (failed ? 2 : kind === 'wait' ? 0 : 1);
+  const layer = ({ failed, kind }: Drawn): number => (kind === 'wait' ? 0 : failed ? 2 : 1);
   return (
     <svg className="lane" role="img" aria-label={marks.map(describe).join('; ') || 'Nothing'}>
       {scale.ticks.map((tick) => (
@@ -61,7 +61,7 @@ export function Lane({ marks, scale, playhead }: { marks: Drawn[]; scale: TimeSc
       {marks
         .toSorted((a, b) => layer(a) - layer(b))
         .map((mark) => (
-          <g key={mark.position} className={classes(mark.position > playhead.position && 'later')}>
+          <g key={mark.position} className={classes(mark.isChore && 'chore', mark.position > playhead.position && 'later')}>
             <title>{describe(mark)}</title>
             <Shape mark={mark} from={scale.x(mark.fromMs)} to={scale.x(mark.toMs)} />
           </g>

@@ -32,7 +32,7 @@ export function ManifestChanges({
     <span className="muted">No sync had succeeded before</span>
   );
   return (
-    <Panel title="Changes since the last good sync" aside={baseline}>
+    <Panel title={lastGood ? 'Changes since the last good sync' : 'Manifests'} aside={baseline}>
       {!diffs && <Empty title="The manifests to compare are not on record" />}
       {diffs?.length === 0 && <Empty title="The manifests are the same" />}
       <Few items={diffs?.toSorted((a, b) => Number(hasFailed(b)) - Number(hasFailed(a))) ?? []} first={50}>

@@ -14,7 +14,7 @@ export function OperationFacts({ operation }: { operation: OperationDetail }): R
     operation;
   return (
     <dl className="facts">
-      <Fact name={commit ? `Commit by ${commit.author}` : 'Revision'}>
+      <Fact name={commit ? `Commit by ${commit.author.replace(/ <[^<>]*>$/, '')}` : 'Revision'}>
         <Revisions revisions={revisions} /> {commit?.subject}
       </Fact>
       <Fact name="Started by">

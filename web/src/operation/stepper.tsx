@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import type { CSSProperties, ReactNode } from 'react';
 import { Link } from 'react-router';
 import { describeEvent } from '../../../src/domain/events/describe.js';
 import type { Event } from '../api/types.js';
@@ -29,6 +29,7 @@ export function Stepper({ operation, current, index, count, onStep }: Props): Re
           aria-valuetext={`Event ${index + 1} of ${count}, ${current.type}: ${summary}`}
           max={count - 1}
           value={index}
+          style={{ '--reached': `${(index / Math.max(count - 1, 1)) * 100}%` } as CSSProperties}
           onChange={(event) => onStep(event.target.valueAsNumber)}
         />
         <Link to={`/log${searchOf({ operation, event: current.position })}`} title="Open this event in the log">

@@ -37,6 +37,8 @@ export interface Mark {
   /** Null while it lasts. */
   toMs: number | null;
   failed?: boolean;
+  /** A write that changes nothing of the manifest, such as lifting a hook's finalizer. */
+  isChore?: boolean;
 }
 
 /** What one attempt did with one task of its plan. */
@@ -75,6 +77,7 @@ export class Track {
       case 'PruneStarted': {
         const deletes = event.type === 'PruneStarted';
         this.write = this.begin(deletes ? 'delete' : 'write', event);
+        this.write.isChore = !deletes && event.data.purpose !== undefined;
         // A write with a purpose prepares for the task or tidies up after it, and is not its result.
         if (!event.data.purpose) this.become(deletes ? 'deleting' : 'writing', event);
         return;

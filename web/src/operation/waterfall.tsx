@@ -74,7 +74,7 @@ function StageRow({ stage, isOver, scale, playhead, row }: View & { stage: Stage
     ? [{ kind: 'span', position: start.position, fromMs: timeOf(start), toMs: end ? timeOf(end) : null }]
     : [];
   const progress = (): string => {
-    if (!start || start.position > playhead.position) return isOver ? 'Not reached' : '';
+    if (!start || start.position > playhead.position) return isOver ? 'Not started' : '';
     return end && end.position <= playhead.position ? formatDuration(timeOf(end) - timeOf(start)) : 'Under way';
   };
   return (

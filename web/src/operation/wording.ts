@@ -55,5 +55,5 @@ export const REASONS: Record<FailureReason, string> = {
   Shared: 'belongs to another application',
   SecretLost: 'has lost its secret values',
   Degraded: 'turned Degraded',
-  HookFailed: 'failed as a hook',
+  HookFailed: 'failed',
 };

@@ -32,7 +32,7 @@ const PATHS = {
   right: 'M6 3.5L10.5 8L6 12.5',
   owned: 'M4 2v5a2 2 0 0 0 2 2h7',
   shield: 'M8 1.75l5.25 2v4c0 3-2 5.3-5.25 6.5C4.75 13.05 2.75 10.75 2.75 7.75v-4zM5.8 8l1.6 1.6l2.9-3.2',
-  theme: `${RING}M8 1.75v12.5M8 5l3.6-2M8 8.5l5.6-3.2M8 12l6.2-3.6`,
+  theme: 'M13.75 9.4A6 6 0 1 1 6.6 2.25a4.9 4.9 0 0 0 7.15 7.15z',
   leave: 'M6.5 2.5H3v11h3.5M10.5 5l3 3l-3 3M13.5 8h-7',
 };
 export type IconName = keyof typeof PATHS;
