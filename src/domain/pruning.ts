@@ -15,8 +15,10 @@ export interface Removal {
   verb: 'Prune' | 'Delete';
   /** What the application goes on to hold. */
   rendered: ManifestIndex;
-  /** For a Namespace, the other applications that have resources in it or create it. */
-  otherUsers: string[];
+  /** For a Namespace: whether another application has resources in it or creates it. */
+  isUsedByOthers?: boolean;
+  /** For a Namespace: how this application's own objects in it are judged. Deleting it would delete them too. */
+  members?: Leftover[];
 }
 
 /** Objects that the project forbids or the settings exclude are never read, and so never deleted. */
@@ -55,7 +57,8 @@ export function judgeLeftover(setup: Setup, live: KubeObject, removal: Removal):
     undefined;
   return {
     spared,
-    needsConfirmation: values.includes('confirm') || undefined,
+    needsConfirmation:
+      values.includes('confirm') || removal.members?.some((member) => member.needsConfirmation) || undefined,
     ignored: directives.compareOptions?.includes('IgnoreExtraneous') || undefined,
   };
 }
@@ -74,9 +77,10 @@ function isCreatedDestination({ destinationNamespace, options, spec }: Setup, na
   );
 }
 
-function namespaceUse(namespace: string, { rendered, otherUsers }: Removal): string | undefined {
+function namespaceUse(namespace: string, { rendered, isUsedByOthers, members = [] }: Removal): string | undefined {
   // The others go unnamed: whoever reads this application may have no right to know of them.
-  if (otherUsers.length > 0) return 'another application uses the namespace';
+  if (isUsedByOthers) return 'another application uses the namespace';
+  if (members.some(({ spared }) => spared)) return 'the namespace holds a resource that is kept';
   const inUse = rendered.entries.some(({ resource }) => resource.namespace === namespace);
   return inUse ? 'the namespace holds resources of this application' : undefined;
 }

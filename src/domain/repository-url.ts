@@ -1,4 +1,5 @@
-const USER_INFO = /\b([a-z][a-z0-9+.-]*:\/\/)([^\s/?#]*)@/gi;
+// A password that was pasted unescaped may hold "/", "?" or "#". It is told from a host and a path by not being a port.
+const USER_INFO = /\b([a-z][a-z0-9+.-]{0,30}:\/\/)([^\s/?#:@[]{0,256}:(?!\d*[/?#])[^\s"']{0,2048}|[^\s/?#]{0,4096})@/gi;
 
 /** Takes the credentials out of every URL in a text. An SSH user name is no secret, and stays. */
 export function withoutCredentials(text: string): string {

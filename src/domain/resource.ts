@@ -73,6 +73,9 @@ export const isApplication = ({ group, kind }: GroupKind): boolean => group === 
 export const isCrd = ({ group, kind }: GroupKind): boolean =>
   group === 'apiextensions.k8s.io' && kind === 'CustomResourceDefinition';
 
+/** Deleting one of these deletes all that is in it, or of its kind. So none is ever deleted to be made anew, or as a spent hook. */
+export const holdsOthers = (kind: GroupKind): boolean => isNamespace(kind) || isCrd(kind);
+
 /** Whether `a` is known to come before `b`. Versions that are not numbers, as some aggregated APIs give, have no order. */
 export function isOlderVersion(a: string, b: string): boolean {
   return /^\d+$/.test(a) && /^\d+$/.test(b) && BigInt(a) < BigInt(b);

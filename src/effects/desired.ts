@@ -8,7 +8,7 @@ import { type IgnoreRules, ignoreRulesFor } from '../domain/policy/settings.js';
 import { withMark } from '../domain/policy/tracking.js';
 import { type KubeObject, type ResourceRef, resourceKey } from '../domain/resource.js';
 import { type Setup, trackerOf } from '../domain/setup.js';
-import { SEALED_MARK } from '../secrets/vault.js';
+import { withoutSealedMark } from '../secrets/vault.js';
 import { clusterOf, type Job } from './job.js';
 
 export interface Wanted {
@@ -111,8 +111,8 @@ export function dryRun(
 ): Promise<Assessment> {
   const rules = ignoreRulesOf(job.setup, resource);
   const digest = previousManifest(job, resource);
-  const { [SEALED_MARK]: mark, ...previous } = (digest && job.recorder.documents.find(digest)) ?? {};
-  const options = { ...given, previous: 'kind' in previous ? (previous as KubeObject) : undefined };
+  const recorded = digest === undefined ? undefined : job.recorder.documents.find(digest);
+  const options = { ...given, previous: recorded && withoutSealedMark(recorded) };
   if (!rules) return assess(clusterOf(job), desired, live, options);
   // Last-applied repeats the ignored fields, so it has to be ignored with them.
   const pointer = `/metadata/annotations/${ANNOTATIONS.lastApplied.replace('/', '~1')}`;

@@ -10,7 +10,7 @@ import { NO_MANIFESTS } from '../domain/manifests.js';
 import type { TaskState } from '../domain/operation/state.js';
 import { markOf } from '../domain/policy/tracking.js';
 import { isHidden } from '../domain/pruning.js';
-import { isCrd, isNamespace, type KubeObject } from '../domain/resource.js';
+import { holdsOthers, isCrd, isNamespace, type KubeObject } from '../domain/resource.js';
 import { trackerOf } from '../domain/setup.js';
 import { assessTask, desiredFor, isThisRun } from './assess-task.js';
 import { isOn } from './desired.js';
@@ -116,7 +116,7 @@ async function checkWrite(job: TaskJob): Promise<Outcome> {
 function checkExistingHook(job: TaskJob, live: KubeObject): Promise<Outcome> | null {
   if (isThisRun(job, live)) return passed(job, live, null);
   const isReplaced = job.task.deletePolicies?.includes('BeforeHookCreation') || live.metadata.deletionTimestamp;
-  return isReplaced ? (releaseFirst(job, live) ?? replace(job, live)) : null;
+  return isReplaced && !holdsOthers(job.task.resource) ? (releaseFirst(job, live) ?? replace(job, live)) : null;
 }
 
 async function conclude(job: TaskJob, read: KubeObject | null, assessment: Assessment): Promise<Outcome> {
@@ -124,8 +124,7 @@ async function conclude(job: TaskJob, read: KubeObject | null, assessment: Asses
   const liveOptions = read ? directivesOf(read).options : [];
   const isForced =
     isOn('Force', task.options, liveOptions) || sync.syncStrategy?.apply?.force || sync.syncStrategy?.hook?.force;
-  const mayRecreate =
-    read && isForced && task.type !== 'Namespace' && !isCrd(task.resource) && !isNamespace(task.resource);
+  const mayRecreate = read && isForced && !holdsOthers(task.resource);
   const isUnchanged = read && assessment.outcome !== 'failed' && assessment.differences.length === 0;
   if (isUnchanged && task.type === 'Apply' && isOn('ApplyOutOfSyncOnly', setup.options)) return passed(job, read, null);
 
@@ -155,14 +154,6 @@ async function replace(job: TaskJob, live: KubeObject): Promise<Outcome> {
     const message =
       'it would have to be deleted and made again, but it does not bear the mark of this application; delete it yourself';
     return failed(job, { reason: 'Shared', message, permanent: true });
-  }
-  const leftover = isNamespace(job.task.resource) ? await judgeAmongNeighbours(job, live, 'Delete', NO_MANIFESTS) : {};
-  if (!leftover || leftover.spared) {
-    return failed(job, {
-      reason: 'Shared',
-      message: 'it would have to be deleted and made again, but the namespace is in use',
-      permanent: true,
-    });
   }
   const { desired, options } = await desiredFor(job, null);
   const failure = await assessCreation(clusterOf(job), desired, options);

@@ -1,14 +1,17 @@
-import { type ApplicationState } from '../domain/application/state.js';
+import pLimit from 'p-limit';
+import type { ApplicationState } from '../domain/application/state.js';
 import { listAt, textAt } from '../domain/json.js';
 import type { ManifestIndex } from '../domain/manifests.js';
 import { createsNamespace } from '../domain/namespace-metadata.js';
-import { judgeLeftover, type Removal } from '../domain/pruning.js';
+import { isHidden, judgeLeftover, type Removal } from '../domain/pruning.js';
 import type { Leftover } from '../domain/records.js';
 import { isNamespace, type KubeObject, refOf } from '../domain/resource.js';
 import { qualifiedName } from '../domain/streams.js';
-import type { Job } from './job.js';
+import { clusterOf, type Job } from './job.js';
 
-/** `judgeLeftover`, with what it needs to know of the other applications. */
+const PARALLEL_READS = 16;
+
+/** `judgeLeftover`, with what it needs to know of a Namespace's contents. */
 export async function judgeAmongNeighbours(
   job: Job,
   live: KubeObject,
@@ -16,11 +19,29 @@ export async function judgeAmongNeighbours(
   rendered: ManifestIndex,
 ): Promise<Leftover | null> {
   const resource = refOf(live);
-  const otherUsers = isNamespace(resource) ? await usersOf(job, resource.name) : [];
-  return judgeLeftover(job.setup, live, { verb, rendered, otherUsers });
+  if (!isNamespace(resource)) return judgeLeftover(job.setup, live, { verb, rendered });
+  const [isUsedByOthers, members] = await Promise.all([
+    hasOtherUsers(job, resource.name),
+    membersOf(job, resource.name, { verb, rendered }),
+  ]);
+  return judgeLeftover(job.setup, live, { verb, rendered, isUsedByOthers, members });
 }
 
-async function usersOf({ runtime, setup }: Job, namespace: string): Promise<string[]> {
+/** Reads the whole inventory in a namespace, since a selective sync or a later wave may leave a member out of sight. */
+async function membersOf(job: Job, namespace: string, removal: Removal): Promise<Leftover[]> {
+  const { state, setup } = job;
+  const inside = Object.values(state.clusters[setup.cluster.server] ?? {}).filter(
+    ({ resource, owned, hook }) => owned && !hook && resource.namespace === namespace,
+  );
+  const judged = await pLimit(PARALLEL_READS).map(inside, async ({ resource, version }) => {
+    if (isHidden(setup, resource)) return { spared: 'it may not be read' };
+    const live = await clusterOf(job).get(resource, { version });
+    return live && judgeLeftover(setup, live, removal);
+  });
+  return judged.filter((member) => member !== null);
+}
+
+async function hasOtherUsers({ runtime, setup }: Job, namespace: string): Promise<boolean> {
   const { server } = setup.cluster;
   await runtime.applications.catchUp();
   const others = runtime.applications.all().filter(({ id }) => qualifiedName(id) !== qualifiedName(setup.id));
@@ -40,5 +61,5 @@ async function usersOf({ runtime, setup }: Job, namespace: string): Promise<stri
     Object.values(clusters[server] ?? {}).some(
       ({ resource, owned }) => owned && (isNamespace(resource) ? resource.name : resource.namespace) === namespace,
     );
-  return others.filter((other) => holds(other) || creates(other)).map(({ id }) => qualifiedName(id));
+  return others.some((other) => holds(other) || creates(other));
 }

@@ -9,7 +9,11 @@ import { conceal, maskOf } from './conceal.js';
 type Sealed = NonNullable<Append['sealed']>;
 
 /** In a masked manifest, the keyed digest of its original. */
-export const SEALED_MARK = 'synclog.dev/sealed';
+const SEALED_MARK = 'synclog.dev/sealed';
+
+export function withoutSealedMark({ [SEALED_MARK]: mark, ...manifest }: KubeObject): KubeObject {
+  return manifest;
+}
 
 /** Puts values on record with their secrets masked, and keeps the originals sealed under the masked copies' digests. */
 export class Vault {

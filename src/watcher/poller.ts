@@ -52,7 +52,7 @@ export class Poller {
       await recorder.documents.load([subject.application, subject.context.settings, subject.context.project]);
       // A repository that the project does not permit is never contacted.
       const setup = readSetup(subject, recorder.documents);
-      if ('problems' in setup || setup.document.metadata.deletionTimestamp) return;
+      if ('problems' in setup) return;
       const job = { runtime, recorder, state, setup };
       for (const find of [
         (): Promise<Draft[]> => newRevision(job, round.notBefore),

@@ -112,6 +112,26 @@ describe('automated sync', () => {
     expect(types(drift(scenario.after(600_000)).decideApplication())).toContain('OperationStarted');
   });
 
+  it('syncs a revert of a commit that was partly applied and gave way', () => {
+    const scenario = synced({ automated: {}, retry: { limit: 3 } }, [configMap('a'), configMap('b')]);
+    scenario
+      .rendered('b2', [configMap('a', { key: 'new' }), configMap('b', { key: 'new' })])
+      .compared({ a: {}, b: {} });
+    const fails = { reason: 'ServerError', message: 'no', permanent: false };
+    scenario.sync(
+      (effect, name) => effect.type === 'Write' && name === 'b' && scenario.answer(effect.task, 'ApplyFailed', fails),
+    );
+
+    scenario
+      .rendered('c3', [configMap('a'), configMap('b')])
+      .compared({ a: {}, b: SYNCED })
+      .sync();
+
+    expect(scenario.decideApplication().events).toContainEqual(
+      expect.objectContaining({ type: 'SyncRequested', data: expect.objectContaining({ trigger: 'automated' }) }),
+    );
+  });
+
   it('leaves drift that the controller before us had left', () => {
     const scenario = new Scenario({ automated: {} });
     const inventory = scenario.documents.write([{ resource: web, version: 'v1' }]);

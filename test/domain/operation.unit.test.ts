@@ -54,6 +54,27 @@ describe('planning', () => {
   });
 });
 
+describe('failing', () => {
+  it('runs all SyncFail hooks together, whatever their waves', () => {
+    const alarm = (name: string, number: string) =>
+      configMap(name, {}, argo({ hook: 'SyncFail', 'sync-wave': number }));
+    const scenario = started([configMap('web'), alarm('first', '1'), alarm('second', '2')]);
+
+    scenario.run(once('Write', (task) => scenario.answer(task, 'ApplyFailed', failure('ServerError'))));
+
+    expect(scenario.story('HookSucceeded')).toEqual(['HookSucceeded first', 'HookSucceeded second']);
+  });
+
+  it('gives way at once while its cluster does not answer', () => {
+    const scenario = started([configMap('web')]);
+    scenario.run(() => scenario.given('ClusterUnreachable', { cluster: 'c', message: 'no answer' }, 'op-1'));
+
+    scenario.given('SyncSuperseded', { basedOn: scenario.state.version, message: 'superseded' }, 'op-1').run();
+
+    expect(scenario.state.lastOperation).toMatchObject({ phase: 'Failed', message: 'superseded' });
+  });
+});
+
 describe('writing', () => {
   it('reads again after a failed precondition, at the cost of no retry', () => {
     const scenario = started([configMap('web')]);

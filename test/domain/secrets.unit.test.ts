@@ -49,6 +49,8 @@ it('leaves a reference to a Secret as it is', () => {
 
 it.each([
   ['https://a:p@ss@example.com/x', 'https://example.com/x'],
+  ['https://dana:ab/c?d@example.com/x', 'https://example.com/x'],
+  ['https://example.com:8443/@scope/x', 'https://example.com:8443/@scope/x'],
   ['ssh://git:pass@example.com/x', 'ssh://git@example.com/x'],
   ['git@example.com:x', 'git@example.com:x'],
   ['oci://example.com/x@sha256:1', 'oci://example.com/x@sha256:1'],

@@ -157,7 +157,7 @@ export class Story {
     const ending = { basedOn: 0, attempts: attempts.length, revisions, results: this.document([]), target: null };
     if (failures.length > 0)
       this.add('OperationFailed', { ...ending, phase: 'Failed', message: 'it failed', failures }, id);
-    else this.add('OperationSucceeded', { ...ending, message: 'successfully synced', namespaceMetadata: null }, id);
+    else this.add('OperationSucceeded', { ...ending, message: 'successfully synced' }, id);
     return id;
   }
 

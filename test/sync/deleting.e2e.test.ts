@@ -81,6 +81,35 @@ describe('pruning', () => {
     expect(await app.story('PruneStarted')).toEqual([`PruneStarted Namespace/${empty}`]);
   });
 
+  it.concurrent('keeps a Namespace that holds a resource with Prune=false, in a selective sync too', async () => {
+    const name = uniqueName('ns');
+    const precious = configMap('precious', {}, { namespace: name, ...argo({ 'sync-options': 'Prune=false' }) });
+    const app = await stage.application({ manifests: [kept, namespace(name), precious] });
+    await app.synced();
+
+    await app.push([kept]);
+    await app.reaches({ sync: { status: 'OutOfSync', revision: app.revision } });
+    await app.sync({ prune: true, resources: [{ kind: 'Namespace', name }] });
+
+    expect(await app.events('PruneStarted')).toEqual([]);
+    expect(await app.operations()).toHaveLength(2);
+  });
+
+  it.concurrent('does not get past allowEmpty by a retry that renders a newer commit', async () => {
+    const app = await stage.application({
+      manifests: [kept],
+      retry: { limit: -1, refresh: true, backoff: { duration: '100ms', factor: 1 } },
+    });
+    await app.synced();
+    await app.push([kept, deployment('web', { replicas: -1 })]);
+    await eventually(async () => (await app.events('RetryScheduled')).length > 0);
+
+    app.repository.commit({ 'manifests.yaml': '' });
+
+    expect(await app.condition('SyncError')).toContain('wipe out');
+    expect(await app.find(kept)).toBeDefined();
+  });
+
   it.concurrent('leaves dependants behind under PrunePropagationPolicy=orphan', async () => {
     const app = await stage.application({
       manifests: [kept, deployment('web')],

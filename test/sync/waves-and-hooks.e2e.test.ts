@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
 import { type Kubelet, type PodOutcome, setPodOutcome, startKubelet } from '../../dev/kubelet.js';
-import { argo, configMap, deployment, job } from '../support/manifests.js';
+import { argo, configMap, deployment, job, namespace, widgetDefinition } from '../support/manifests.js';
 import { getJson } from '../support/record.js';
 import { type TestApplication, useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
@@ -22,6 +22,7 @@ afterAll(() => kubelet.stop());
 
 const hook = (name: string, phase: string, spec: Json = { image: WORKS }, more: Record<string, string> = {}) =>
   job({ name, ...argo({ hook: phase, ...more }) }, spec);
+const CASCADE = { finalizers: ['resources-finalizer.argocd.argoproj.io'] };
 const inWave = (wave: number) => argo({ 'sync-wave': String(wave) });
 const slowRollout = [deployment('db', { replicas: 1 }), configMap('after', {}, inWave(1))];
 const WAITING_FOR_DB = {
@@ -232,6 +233,54 @@ describe('hooks', () => {
     });
   });
 
+  it.concurrent('that are a Namespace or a CRD are applied in place, and never deleted', async () => {
+    const annotations = {
+      'helm.sh/hook': 'pre-install',
+      'helm.sh/hook-delete-policy': 'before-hook-creation,hook-succeeded',
+    };
+    const definition = widgetDefinition(`${uniqueName('g')}.example.com`);
+    const hooks = [
+      namespace(uniqueName('ns'), { annotations }),
+      { ...definition, metadata: { ...definition.metadata, annotations } },
+    ];
+    const app = await stage.application({ manifests: [...hooks, configMap('web')] });
+    await app.synced();
+
+    expect(await app.sync()).toMatchObject({ phase: 'Succeeded' });
+    expect(await app.events('PruneStarted')).toEqual([]);
+  });
+
+  it.concurrent('leave time to call off a cascade by removing its finalizer', async () => {
+    const app = await stage.application({
+      manifests: [hook('backup', 'PreDelete', { image: 'example.com/slow' }), configMap('web')],
+      metadata: CASCADE,
+    });
+    await app.synced();
+    await stage.api.delete(app.address);
+    await app.reaches({ operationState: { message: expect.stringContaining('completion of hook') } });
+
+    await app.patch({ metadata: { finalizers: ['example.com/hold'] } });
+    await eventually(async () => (await app.events('SyncSuperseded')).length === 1);
+    await settlePod(app, 'succeeded');
+
+    expect(await app.operation(2)).toMatchObject({ trigger: 'deletion', phase: 'Failed' });
+    expect(await app.find(configMap('web'))).toBeDefined();
+  });
+
+  it.concurrent('that keep a deletion from ending can be repaired by a commit', async () => {
+    const app = await stage.application({
+      manifests: [hook('backup', 'PreDelete', { image: FAILS }), configMap('web')],
+      metadata: CASCADE,
+    });
+    await app.synced();
+    await stage.api.delete(app.address);
+    expect(await app.condition('DeletionError')).toContain('backup');
+
+    await app.push([hook('backup', 'PreDelete'), configMap('web')]);
+
+    await app.gone(configMap('web'));
+  });
+
   it.concurrent('run before and after the deletion of their Application', async () => {
     const manifests = [
       hook('backup', 'PreDelete'),
@@ -240,7 +289,7 @@ describe('hooks', () => {
     ];
     const app = await stage.application({
       manifests,
-      metadata: { finalizers: ['resources-finalizer.argocd.argoproj.io'] },
+      metadata: CASCADE,
     });
     await app.synced();
     expect((await app.get()).metadata.finalizers).toContain('post-delete-finalizer.argocd.argoproj.io');

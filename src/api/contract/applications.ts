@@ -197,7 +197,7 @@ export const LocalDiffBody = z.strictObject({
   files: z
     .array(z.strictObject({ path: text(4096).min(1), content: z.base64() }))
     .max(20_000)
-    .describe("In place of the repository's, by their paths from its root"),
+    .describe("In place of the first source's folder, by their paths from that folder"),
 });
 
 export const Diff = z.object({

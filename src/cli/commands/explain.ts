@@ -60,7 +60,7 @@ function printFailures({ failures, toolOutput }: Explanation, room: Room): void 
   if (failures.length > 0) heading('What failed');
   for (const { resource, field, reason, message, permanent } of failures.slice(0, room.failures)) {
     print(oneLine(`  ${formatRef(resource)}${field ? `, field ${field}` : ''}`), 'red');
-    print(oneLine(`    ${reason}: ${message}${permanent ? ' (retrying will not help)' : ''}`));
+    print(oneLine(`    ${reason}: ${message}${permanent ? ' (permanent: it needs an edit)' : ''}`));
   }
   printRest(failures.length - room.failures, 'failure');
   if (!toolOutput) return;

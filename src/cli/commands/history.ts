@@ -75,6 +75,12 @@ const DRIFT_COLUMNS: Columns<DriftEntry> = {
   FIELDS: ({ deleted, fields }) => (deleted ? '(deleted)' : listSome(fields, ', ', 5)),
 };
 
+/** An application that was named needs no column, which leaves room for the detail. */
+function columnsFor<Row>(application: string | undefined, columns: Columns<Row>): Columns<Row> {
+  const { APPLICATION, ...others } = columns;
+  return application ? others : columns;
+}
+
 async function selectionOf(application: string | undefined, flags: HistoryFlags): Promise<HistorySelection> {
   const { phase, actor, revision, project, cluster, resource, image } = flags;
   const filters = { phase, actor, revision, project, cluster, resource, image };
@@ -84,7 +90,7 @@ async function selectionOf(application: string | undefined, flags: HistoryFlags)
 export async function history(application: string | undefined, flags: HistoryFlags): Promise<void> {
   const selection = await selectionOf(application, flags);
   const pages = (await connect(flags)).pages('listOperations', selection, flags.limit);
-  if (flags.output !== 'csv') return printPages(pages, flags.output, HISTORY_COLUMNS, 'No operations match.');
+  if (flags.output !== 'csv') return printPages(pages, flags.output, columnsFor(application, HISTORY_COLUMNS), 'No operations match.');
 
   const { historyCsv } = await import('../../projections/csv.js');
   let header = true;
@@ -99,7 +105,7 @@ export async function drift(application: string | undefined, flags: DriftFlags):
   const { resource, manager } = flags;
   const query = { ...applicationFilter(application, flags), ...(await readPeriod(flags)), resource, manager };
   const pages = (await connect(flags)).pages('listDrift', query, flags.limit);
-  await printPages(pages, flags.output, DRIFT_COLUMNS, 'No drift is on record.');
+  await printPages(pages, flags.output, columnsFor(application, DRIFT_COLUMNS), 'No drift is on record.');
 }
 
 export async function stats(application: string | undefined, flags: StatsFlags): Promise<void> {

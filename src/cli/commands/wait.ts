@@ -80,7 +80,9 @@ async function waitForGoals(client: Client, name: string, flags: WaitFlags, sign
   const problem = verdict ? verdict.problem : `gave up after ${span(flags.timeout ?? 0)}; it is ${told}`;
   if (problem) {
     note(`${nameOf(application)}: ${problem}`);
-    for (const { type, message } of application.status.conditions ?? []) note(`  ${type}: ${message}`);
+    // A failed operation's message is the reason, and the conditions would only repeat it.
+    const conditions = flags.operation && verdict ? [] : (application.status.conditions ?? []);
+    for (const { type, message } of conditions) note(`  ${type}: ${message}`);
   }
   await present(flags.output, application, () => undefined);
   return problem === null;
@@ -97,7 +99,9 @@ async function* statesOf(client: Client, first: Application, signal: AbortSignal
 
 function standingOf({ status, synclog }: Application): string {
   const { sync, health, operationState } = status;
-  const activity = operationState?.finishedAt ? undefined : operationState?.message;
+  const isRetrying = operationState?.phase === 'Running' && operationState.finishedAt;
+  const working = operationState?.finishedAt ? undefined : operationState?.message;
+  const activity = isRetrying ? `attempt ${operationState.retryCount} failed; waiting to retry` : working;
   const operation = synclog.operation && `Running ${shortId(synclog.operation)}${activity ? ` (${activity})` : ''}`;
   const parts = [
     sync?.status ?? 'Unknown',

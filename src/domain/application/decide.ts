@@ -45,6 +45,10 @@ function nextMove(occasion: Occasion): Move {
 
   if (documents.read(subject.application).metadata.deletionTimestamp) {
     if (!isDriven(state)) return decision();
+    // A commit may repair the delete hook that keeps a deletion retrying.
+    const outlook = state.operation?.attempt.retry ? outlookOf(state, subject, documents) : null;
+    if (outlook?.stage === 'pending' && outlook.lookup.type !== 'Compare')
+      return decision({ effects: [outlook.lookup] });
     const { rulings, error } = decideDeletion(occasion);
     return decision({
       events: [...conditionChanges(state, error ? { DeletionError: { message: error } } : {}), ...rulings],

@@ -1,10 +1,9 @@
-import { cascadeOf, isApplicationFinalizer, isHookFinalizer } from '../annotations.js';
-import type { DocumentReader } from '../documents.js';
+import { isApplicationFinalizer, isHookFinalizer } from '../annotations.js';
 import type { Render } from '../events/comparing.js';
 import { managerActor } from '../events/index.js';
+import { sameJson, valueAt } from '../json.js';
 import { NO_MANIFESTS } from '../manifests.js';
-import { readSetup } from '../setup.js';
-import type { ApplicationDocument } from '../spec/application.js';
+import { readSetup, type Subject } from '../setup.js';
 import { listSome } from '../text.js';
 import { currentRender, type Occasion, type Ruling, startOwn } from './start.js';
 import type { ApplicationState } from './state.js';
@@ -21,8 +20,9 @@ export function decideDeletion(occasion: Occasion): { rulings: Ruling[]; error?:
   if (operation) {
     const error =
       operation.started.trigger === 'deletion' ? operation.attempt.retry && operation.attempt.failure?.message : null;
-    const isOutdated = !operation.superseded && isOutdatedByDeletion(occasion, documents);
-    const data = { message: 'Operation superseded by the deletion of the Application' };
+    const isOutdated = !operation.superseded && isOutdatedByDeletion(occasion);
+    const cause = operation.started.trigger === 'deletion' ? 'a change to' : 'the deletion of';
+    const data = { message: `Operation superseded by ${cause} the Application` };
     const rulings: Ruling[] = isOutdated ? [{ type: 'SyncSuperseded', data, operation: operation.id }] : [];
     return { rulings, error: error ?? state.conditions.DeletionError?.message };
   }
@@ -41,19 +41,23 @@ export function decideDeletion(occasion: Occasion): { rulings: Ruling[]; error?:
   return { rulings: startOwn(occasion, origin, { render }) };
 }
 
-function isOutdatedByDeletion({ state: { operation }, subject }: Occasion, documents: DocumentReader): boolean {
+function isOutdatedByDeletion({ state: { operation, render }, subject, documents }: Occasion): boolean {
   if (!operation) return false;
-  const { trigger, application } = operation.started;
-  if (trigger !== 'deletion')
-    return trigger === 'automated' || trigger === 'self-heal' || operation.attempt.retry !== null;
-  // A deletion retries for ever, so it starts anew when the Application is edited to let it through, or to spare its resources.
-  const cascades = ({ metadata }: ApplicationDocument): boolean => cascadeOf(metadata.finalizers) !== null;
-  const isEdited = application !== subject.application || operation.context.settings !== subject.context.settings;
-  return (
-    isEdited &&
-    (operation.attempt.retry !== null ||
-      cascades(documents.read(application)) !== cascades(documents.read(subject.application)))
-  );
+  const { started, context, attempt } = operation;
+  if (started.trigger !== 'deletion') return started.target !== undefined || attempt.retry !== null;
+
+  const reach = ({ application, context: { cluster } }: Pick<Subject, 'application' | 'context'>): unknown => {
+    const { metadata, spec } = documents.read(application);
+    return [
+      cluster?.server,
+      metadata.finalizers?.filter(isApplicationFinalizer),
+      valueAt(spec, 'syncPolicy', 'syncOptions'),
+    ];
+  };
+  if (!sameJson(reach(started), reach(subject))) return true;
+  // A deletion retries for ever, so it starts anew after any edit or commit that may let it through.
+  const isEdited = started.application !== subject.application || context.settings !== subject.context.settings;
+  return attempt.retry !== null && (isEdited || (render !== null && render.manifests !== operation.render?.manifests));
 }
 
 function emptyRender({ documents }: Occasion): Render {

@@ -68,6 +68,8 @@ function takeEnd(state: ApplicationState, operation: OperationState, end: End): 
   state.lastOperation = ended;
   if (target)
     state.tried = { desired: target.desired, failure: failure ? { rules: target.rules, message } : undefined };
+  // One that gave way may have applied a part, so the target before it is no longer the one in place.
+  else if (started.trigger === 'automated') state.tried = null;
   state.heal = started.trigger === 'self-heal' ? healOf(operation, end) : null;
   forgetVanishedHooks(state);
   if (end.type === 'OperationSucceeded' && !started.dryRun) takeSuccess(state, operation, ended);

@@ -1,6 +1,6 @@
 import type { Digest, DocumentReader } from '../documents.js';
 import type { ConditionType, Health, HealthStatus, SourceType, SyncStatus } from '../events/values.js';
-import { type Json, valueAt } from '../json.js';
+import { type Json, sameJson, valueAt } from '../json.js';
 import type { ManifestIndex } from '../manifests.js';
 import { writtenSources } from '../operation/inputs.js';
 import type { SourceHolder } from '../records.js';
@@ -78,6 +78,7 @@ export function presentApplication(
   const isBehind =
     outlook.stage === 'pending' ||
     outlook.sync !== state.status?.sync ||
+ !sameJson(outlook.revisions, state.status.revisions) ||
     state.status.application !== subject.application;
   const isDeleting = documents.read(subject.application).metadata.deletionTimestamp !== undefined;
   const reconciling = state.queue.length > 0 || (isFollowed(state) && !isDeleting && isBehind);

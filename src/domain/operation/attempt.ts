@@ -1,10 +1,10 @@
 import type { Documents } from '../documents.js';
 import type { AttemptFailure } from '../events/syncing.js';
-import type { SyncPhase } from '../events/values.js';
 import { resourceViolation } from '../policy/project.js';
 import { syncWindowVerdict } from '../policy/sync-windows.js';
 import { formatRef } from '../resource.js';
 import { windowSubjectOf } from '../setup.js';
+import { targetOf } from '../target.js';
 import { listSome } from '../text.js';
 import { deferrals, nextDryRuns } from './dry-runs.js';
 import { type Move, perform, record, waitWith } from './effects.js';
@@ -58,6 +58,11 @@ function awaitWindow({ operation, inputs, documents, now }: Turn): Move | null {
 function createPlan({ operation, inputs, documents }: Turn): Move {
   const { started, render, revisions, attempt } = operation;
   if (!render) throw new Error('there is no render to plan from');
+  // A retry that has rendered another target must not carry it out: automated sync has yet to judge that one, as for allowEmpty.
+  if (started.target && targetOf(inputs.setup, render, documents).desired !== started.target.desired) {
+    const message = `Operation superseded by revision ${revisions.join(', ')}`;
+    return failAttempt(operation, { phase: 'Failed', message, cause: 'Superseded' });
+  }
   const source: PlanSource = {
     inputs,
     index: documents.read(render.manifests),
@@ -65,8 +70,7 @@ function createPlan({ operation, inputs, documents }: Turn): Move {
     revisions,
     startedAt: attempt.startedAt,
   };
-  const deleteHooks: SyncPhase[] = operation.preDeleteDone ? ['PostDelete'] : ['PreDelete', 'PostDelete'];
-  const plan = started.trigger === 'deletion' ? planDeletion(source, deleteHooks) : planSync(source);
+  const plan = started.trigger === 'deletion' ? planDeletion(source, operation.preDeleteDone) : planSync(source);
 
   const unmatched = (inputs.sync.resources ?? []).filter(
     (selector) => !plan.tasks.some(({ resource }) => selects(selector, resource)),

@@ -20,7 +20,7 @@ interface Situation {
   inputs: OperationInputs | Problems;
   documents: Documents;
   now: string;
-  /** The attempt was told to stop, or its time is up. It starts nothing new, and waits for nothing. */
+  /** The attempt has to stop, or its time is up. It starts nothing new, and waits for nothing. */
   isOver: boolean;
 }
 
@@ -49,7 +49,7 @@ export function decideOperation(
   if (operation.ended) return decision();
   const { timeoutMs } = operation.started;
   const deadline = timeoutMs > 0 ? later(operation.attempt.startedAt, timeoutMs) : null;
-  const isOver = operation.stop !== null || (deadline !== null && now >= deadline);
+  const isOver = operation.stop !== null || givesWayAtOnce(operation) || (deadline !== null && now >= deadline);
   const situation = { operation, inputs: readInputs(operation, documents), documents, now, isOver };
 
   const move = whileUnreachable(situation, nextMove(situation));
@@ -58,6 +58,16 @@ export function decideOperation(
     events: move.events.map((event) => basedOnVersion(operation.version, event)),
     wakeAt: earliest(move.wakeAt, isOver || operation.attempt.retry ? null : deadline),
   };
+}
+
+/** A superseded sync otherwise goes on until it would wait. A deletion that was called off must not, and one with no cluster cannot. */
+function givesWayAtOnce(operation: OperationState): boolean {
+  const { superseded, started, unreachable } = operation;
+  return (
+    superseded !== null &&
+    (started.trigger === 'deletion' || unreachable !== null) &&
+    runningHooks(operation).length === 0
+  );
 }
 
 /** A cluster that does not answer costs no retry: the same requests are made again, quietly, until the attempt times out. */
@@ -87,8 +97,11 @@ function nextMove(situation: Situation): Move {
 }
 
 function stopAttempt({ operation, inputs }: Situation): Move {
-  const { stop, started, attempt, unreachable } = operation;
+  const { stop, started, attempt, unreachable, superseded } = operation;
   if (stop) return failAttempt(operation, { phase: 'Failed', message: stop.message, cause: stop.cause });
+
+  if (superseded && givesWayAtOnce(operation))
+    return failAttempt(operation, { phase: 'Failed', message: superseded, cause: 'Superseded' });
 
   const awaited = attempt.waiting && 'setup' in inputs ? underway(operation, inputs) : [];
   const activity = unreachable ?? attempt.waiting;
@@ -107,7 +120,7 @@ function windUp(situation: Situation, failure: AttemptFailure & { runsSyncFail: 
 
   const { number } = operation.attempt;
   const delayMs = retryDelayMs(retryOf(operation, documents), number);
-  if (delayMs === null) return failForGood(situation, failure);
+  if (delayMs === null || failure.cause === 'Superseded') return failForGood(situation, failure);
   const at = later(now, delayMs);
   const message = `${failure.message}. Retrying attempt #${number} at ${at}.`;
   return giveWay(situation, failure) ?? record({ type: 'RetryScheduled', data: { attempt: number + 1, at, message } });

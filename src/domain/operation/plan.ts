@@ -1,4 +1,4 @@
-import { cascadeOf } from '../annotations.js';
+import { cascadeOf, FINALIZERS } from '../annotations.js';
 import type { DeletePolicy } from '../directives.js';
 import type { Digest } from '../documents.js';
 import { SyncPhase } from '../events/values.js';
@@ -6,7 +6,7 @@ import { kindKey, type ManifestEntry, type ManifestIndex } from '../manifests.js
 import { managesNamespace, wantedNamespaceMetadata } from '../namespace-metadata.js';
 import { optionValue } from '../policy/options.js';
 import type { InventoryEntry, ResourceResult } from '../records.js';
-import { isCrd, isNamespace, type KubeObject, namespaceRef, type ResourceRef, resourceKey } from '../resource.js';
+import { holdsOthers, type KubeObject, namespaceRef, type ResourceRef, resourceKey } from '../resource.js';
 import { comparisonBasis, type Setup } from '../setup.js';
 import type { NamespaceMetadata, ResourceSelector } from '../spec/application.js';
 import type { OperationInputs } from './inputs.js';
@@ -51,7 +51,8 @@ export interface PlanSource {
 
 type Unplaced = Omit<Task, 'step' | 'needs'> & Step & { entry?: ManifestEntry };
 
-const SYNC_PHASES: SyncPhase[] = ['PreSync', 'Sync', 'PostSync', 'SyncFail'];
+const PHASES_WITH_WAVES: SyncPhase[] = ['PreSync', 'Sync', 'PostSync'];
+const SYNC_PHASES: SyncPhase[] = [...PHASES_WITH_WAVES, 'SyncFail'];
 const LONGEST_HOOK_NAME = 63;
 
 export function planSync(source: PlanSource): Plan {
@@ -80,11 +81,15 @@ export function planSync(source: PlanSource): Plan {
   };
 }
 
-/** Delete hooks ignore waves. Between them, the resources go, highest wave first. */
-export function planDeletion(source: PlanSource, hookPhases: SyncPhase[]): Plan {
+/** Each part runs only while its finalizer is there. Between the delete hooks, the resources go, highest wave first. */
+export function planDeletion(source: PlanSource, preDeleteDone: boolean): Plan {
   const { setup } = source.inputs;
-  const cascade = cascadeOf(setup.document.metadata.finalizers);
-  const hooks = hookTasks(source, hookPhases).map((task) => ({ ...task, wave: 0 }));
+  const { finalizers = [] } = setup.document.metadata;
+  const cascade = cascadeOf(finalizers);
+  const hooks = [
+    ...(finalizers.includes(FINALIZERS.preDelete) && !preDeleteDone ? hookTasks(source, ['PreDelete']) : []),
+    ...(finalizers.includes(FINALIZERS.postDelete) ? hookTasks(source, ['PostDelete']) : []),
+  ];
   const hookKeys = new Set(hooks.map(({ resource }) => resourceKey(resource)));
   const deletes = (cascade ? source.inventory : [])
     .filter(({ resource }) => !hookKeys.has(resourceKey(resource)))
@@ -131,7 +136,7 @@ function hookTasks({ index, revisions, startedAt }: PlanSource, phases: SyncPhas
     phases
       .filter((phase) => entry.hook?.phases.includes(phase))
       .map((phase) => ({
-        ...taskFor(entry, 'Hook', { phase, wave: entry.wave ?? 0 }),
+        ...taskFor(entry, 'Hook', { phase, wave: PHASES_WITH_WAVES.includes(phase) ? (entry.wave ?? 0) : 0 }),
         resource: { ...entry.resource, name: entry.resource.name || generatedName(entry, phase) },
         deletePolicies: entry.hook?.deletePolicies,
       })),
@@ -170,7 +175,7 @@ function arrange(unordered: Unplaced[], createdNamespace: string | null): Pick<P
   // A Namespace or CRD that would come after something that needs it moves into that one's step.
   for (const task of unordered.toSorted(compareTasks)) {
     for (const provider of providersOf(task)) {
-      const movable = isNamespace(provider.resource) || isCrd(provider.resource);
+      const movable = holdsOthers(provider.resource);
       if (movable && compareSteps(provider, task) > 0) Object.assign(provider, { phase: task.phase, wave: task.wave });
     }
   }
@@ -214,7 +219,7 @@ function providerFinder(tasks: Unplaced[]): (task: Unplaced) => Unplaced[] {
     const objects = [namespaceRef(task.resource.namespace), ...(task.entry?.needs ?? [])];
     const keys = new Set([kindKey(task.resource), ...objects.map(resourceKey)]);
     // A CRD that claims to define CRDs or Namespaces must not end up waiting for itself.
-    if (isCrd(task.resource) || isNamespace(task.resource)) keys.clear();
+    if (holdsOthers(task.resource)) keys.clear();
     return [...keys].flatMap((key) => providers.get(key) ?? []);
   };
 }

@@ -4,6 +4,7 @@ import type { AttemptFailure, NextWrite, StopCause } from '../events/syncing.js'
 import type { Failure, Observation, Precondition } from '../events/values.js';
 import type { Context } from '../events/watching.js';
 import type { ResultAction } from '../records.js';
+import { holdsOthers } from '../resource.js';
 import { type ApplicationId, applicationOf } from '../streams.js';
 import type { Plan, Task } from './plan.js';
 
@@ -173,6 +174,9 @@ export function about(
 }
 
 /** Plain configuration has no result that could be missed, so it is spared the finalizer and the write that lifts it. */
-export function needsHookFinalizer({ type, resource: { group, kind } }: Task): boolean {
-  return type === 'Hook' && (group === '' ? kind === 'Pod' : group !== 'rbac.authorization.k8s.io');
+export function needsHookFinalizer({ type, resource }: Task): boolean {
+  const { group, kind } = resource;
+  return (
+    type === 'Hook' && !holdsOthers(resource) && (group === '' ? kind === 'Pod' : group !== 'rbac.authorization.k8s.io')
+  );
 }

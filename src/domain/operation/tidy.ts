@@ -1,5 +1,6 @@
 import type { DeletePolicy } from '../directives.js';
 import type { NextWrite } from '../events/syncing.js';
+import { holdsOthers } from '../resource.js';
 import { announce, type Move, perform } from './effects.js';
 import type { OperationState, TaskState } from './state.js';
 
@@ -29,9 +30,10 @@ export function tidyUp(operation: OperationState, outcome: Exclude<DeletePolicy,
   if (operation.stop?.mayWrite === false) return null;
   // An Application that is no longer ours keeps its hooks, running or not.
   const removesHooks = operation.stop?.cause !== 'Released';
-  return doChores(operation, ({ held, placed, stage, deletePolicies, doubtful }) => {
+  return doChores(operation, ({ resource, held, placed, stage, deletePolicies, doubtful }) => {
     if (held) return RELEASE;
-    if (placed && removesHooks && (stage === 'written' || deletePolicies?.includes(outcome))) return REMOVE;
+    const isSpent = stage === 'written' || deletePolicies?.includes(outcome);
+    if (placed && removesHooks && isSpent && !holdsOthers(resource)) return REMOVE;
     // The write was not repeated, so its fence still fits, and a worker that is only frozen could yet send it.
     return doubtful ? FENCE : null;
   });

@@ -1,6 +1,5 @@
 import type { Decided } from '../decision.js';
 import type { Failure } from '../events/values.js';
-import { isNamespace } from '../resource.js';
 import { later } from '../time.js';
 import { dryRunOf, unmetNeeds } from './dry-runs.js';
 import { announce, type Move, perform, record, waitFor } from './effects.js';
@@ -55,7 +54,7 @@ function write(operation: OperationState, tasks: TaskState[]): Move {
 }
 
 function prune(operation: OperationState, { setup }: OperationInputs, prunes: TaskState[], now: string): Move {
-  const skips = lateSkips(operation, prunes);
+  const skips = renderedElsewhere(operation, prunes);
   if (skips.length > 0) return record(...skips);
 
   // The annotation counts in seconds.
@@ -67,21 +66,15 @@ function prune(operation: OperationState, { setup }: OperationInputs, prunes: Ta
     : write(operation, prunes);
 }
 
-/** Deletes that look right by themselves, and wrong beside the rest of the plan. */
-function lateSkips(operation: OperationState, prunes: TaskState[]): Decided[] {
-  const { tasks } = operation.attempt;
-  const renderedUids = new Set(tasks.flatMap(({ type, live }) => (type !== 'Prune' && live ? live.uid : [])));
-  const namespacesToKeep = new Set(
-    tasks.flatMap(({ action, resource }) => (action === 'skipped' ? resource.namespace : [])),
+/** Two API groups may serve one object, and then it is in the plan both to be written and to be deleted. */
+function renderedElsewhere(operation: OperationState, prunes: TaskState[]): Decided[] {
+  const renderedUids = new Set(
+    operation.attempt.tasks.flatMap(({ type, live }) => (type !== 'Prune' && live ? live.uid : [])),
   );
-  return prunes.flatMap((task): Decided[] => {
-    const skip = (why: string, untracked: boolean): Decided[] => [
-      { type: 'PruneSkipped', data: { ...about(operation, task), message: `ignored (${why})`, untracked } },
-    ];
-    if (task.read && renderedUids.has(task.read.uid)) return skip('it is rendered under another API group', true);
-    const holdsSpared = isNamespace(task.resource) && namespacesToKeep.has(task.resource.name);
-    return holdsSpared ? skip('the namespace holds a resource that is kept', false) : [];
-  });
+  const message = 'ignored (it is rendered under another API group)';
+  return prunes
+    .filter(({ read }) => read && renderedUids.has(read.uid))
+    .map((task) => ({ type: 'PruneSkipped', data: { ...about(operation, task), message, untracked: true } }));
 }
 
 /** The tasks of the current wave that the next one waits for, whether or not they are done. */
