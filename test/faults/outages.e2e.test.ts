@@ -104,7 +104,7 @@ describe('with no process restarted', () => {
     await postgres.start();
   });
 
-  it('the API server dies in a rollout: the applications say so, and no retry is spent', async () => {
+  it('the API server dies in a rollout: the applications say so, and their syncs wait for it', async () => {
     const before = await rig.head();
     await rig.amidRollout(() => rig.cluster.stopApiServer());
     await expectReadiness([rig.watcher], /^503 watcher: it cannot watch the cluster$/);
@@ -119,7 +119,8 @@ describe('with no process restarted', () => {
     await rig.rolledOut();
 
     const events = await rig.events(before);
-    expect(ofType(events, 'RetryScheduled')).toEqual([]);
+    // An API server that has just started forbids everything, until it has loaded its roles.
+    for (const { data } of ofType(events, 'RetryScheduled')) expect(data.message).toMatch(/User "[^"]+" cannot /);
     for (const { data } of ofType(events, 'PruneStarted')) expect(data.resource.name).toMatch(rig.fleet.dropped);
     expect(ofType(events, 'WatchStarted')).toMatchObject([{ data: { unwatchedSince: expect.any(String) } }]);
   });

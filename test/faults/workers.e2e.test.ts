@@ -14,7 +14,10 @@ jest.setTimeout(TEST_TIMEOUT_MS);
 
 const rig = new Rig();
 beforeAll(() => rig.prepare(freshDatabase(), sharedKafka()));
-beforeEach(() => rig.startAll());
+beforeEach(async () => {
+  await rig.startAll();
+  await rig.rolledOut();
+});
 afterAll(() => rig.finish());
 
 const application = (name: string) => ({ ...APPLICATION, namespace: rig.installation.namespace, name });
