@@ -110,7 +110,12 @@ describe('beside a second instance with a namespace of Applications', () => {
       'chart/templates/extra.yaml': yaml(configMap('extra')),
     });
     const helm = { parameters: [{ name: 'owner', value: '$ARGOCD_APP_NAME' }] };
-    const options = { name: 'shop', repository, source: { path: 'chart', helm }, options: ['PrunePropagationPolicy=background'] };
+    const options = {
+      name: 'shop',
+      repository,
+      source: { path: 'chart', helm },
+      options: ['PrunePropagationPolicy=background'],
+    };
     const project = await second.project({ sourceNamespaces: [team] });
     const apps = await Promise.all([
       stage.application(options),
@@ -132,7 +137,9 @@ describe('beside a second instance with a namespace of Applications', () => {
     for (const app of [apps[0], apps[2]]) expect(await app.find(configMap('extra'))).toBeDefined();
     const touchedBy = async (by: Stage) => {
       const written = (await by.writes()).map(({ objectRef }) => objectRef?.namespace);
-      return apps.map(({ destination, address }) => written.includes(destination) || written.includes(address.namespace));
+      return apps.map(
+        ({ destination, address }) => written.includes(destination) || written.includes(address.namespace),
+      );
     };
     expect(await touchedBy(stage)).toEqual([true, false, false]);
     expect(await touchedBy(second)).toEqual([false, true, true]);
@@ -142,7 +149,9 @@ describe('beside a second instance with a namespace of Applications', () => {
 /** The Applications named shop in its list, its history and its events. */
 async function shopsOf({ synclog }: Stage): Promise<string[][]> {
   const lists: string[][] = [
-    (await getJson(synclog, '/api/v1/applications')).items.map(({ metadata }: Json) => `${metadata.namespace}/${metadata.name}`),
+    (await getJson(synclog, '/api/v1/applications')).items.map(
+      ({ metadata }: Json) => `${metadata.namespace}/${metadata.name}`,
+    ),
     (await allPages(synclog, '/api/v1/operations')).map(({ application }) => application),
     (await allPages(synclog, '/api/v1/events')).map(({ stream }) => stream.replace('application/', '')),
   ];

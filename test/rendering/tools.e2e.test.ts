@@ -156,8 +156,14 @@ it.concurrent('fetches a monorepo once, and renders, syncs and dry-runs only wha
   };
   const [b, c] = await workOfOthers();
 
-  const revision = repository.commit({ 'a/values.yaml': 'name: changed', 'b/values.yaml': 'name: b # New inputs, the same manifests.', 'README.md': 'Hello' });
-  await Promise.all(apps.map((app) => Object.assign(app, { revision }).annotate({ 'argocd.argoproj.io/refresh': 'normal' })));
+  const revision = repository.commit({
+    'a/values.yaml': 'name: changed',
+    'b/values.yaml': 'name: b # New inputs, the same manifests.',
+    'README.md': 'Hello',
+  });
+  await Promise.all(
+    apps.map((app) => Object.assign(app, { revision }).annotate({ 'argocd.argoproj.io/refresh': 'normal' })),
+  );
 
   await Promise.all(apps.map((app) => app.synced()));
   expect(git.requests.packs).toBe(2);
