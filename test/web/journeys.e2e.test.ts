@@ -117,7 +117,10 @@ it('keeps a search in the address', async () => {
 
 it('leads from the front page to the failed field in one click, and shows hostile text as text', async () => {
   await page.goto('/');
-  await admin.row('shop').getByRole('link', { name: /^Failed/ }).click();
+  await admin
+    .row('shop')
+    .getByRole('link', { name: /^Failed/ })
+    .click();
   const failure = page.getByRole('region', { name: 'Why it failed' });
   await failure.getByText(FAILED_FIELD, { exact: true }).waitFor();
   expect(await page.locator('.facts').innerText()).toContain(HOSTILE);
@@ -146,10 +149,15 @@ it("steps through an operation's events by keyboard, to a moment that has an add
 it('replays an operation, repeats its dry-runs, and downloads a bundle that verifies', async () => {
   await page.goto(`/operations/${failedSync.id}`);
   await admin.button('Replay').click();
-  await page.getByText('The decisions match the record').waitFor();
+  await page.getByText('Replayed, with the same result').waitFor();
   await admin.expectAccessible();
   await admin.button('Repeat the dry-runs').click();
-  await page.getByRole('dialog').getByRole('listitem').filter({ hasText: FAILED_FIELD }).getByText('Failed', { exact: true }).waitFor();
+  await page
+    .getByRole('dialog')
+    .getByRole('listitem')
+    .filter({ hasText: FAILED_FIELD })
+    .getByText('Failed', { exact: true })
+    .waitFor();
   await page.keyboard.press('Escape');
 
   const bundle = await admin.download('Download bundle');
@@ -158,7 +166,10 @@ it('replays an operation, repeats its dry-runs, and downloads a bundle that veri
 
 it('shows what resources own, and the live diff', async () => {
   await page.goto(pathOf(shop));
-  await admin.row(/Pod web-/).getByText('Healthy').waitFor();
+  await admin
+    .row(/Pod web-/)
+    .getByText('Healthy')
+    .waitFor();
   await admin.expectAccessible();
 
   await page.goto(pathOf(cart));
@@ -217,7 +228,9 @@ it('rolls back to a chosen sync, with the reason on record', async () => {
 
 it('follows a running sync, offers a reader no action on it, and terminates it', async () => {
   const slow = await world.createApp('slow', { files: { 'hook.json': runningHook, 'c.json': configMap({}) } });
-  await eventually(() => world.cluster.api.find({ apiVersion: 'v1', kind: 'ServiceAccount', namespace: slow.target, name: 'default' }));
+  await eventually(() =>
+    world.cluster.api.find({ apiVersion: 'v1', kind: 'ServiceAccount', namespace: slow.target, name: 'default' }),
+  );
   await world.settled(slow);
   const id = (await world.ok('sync', slow.sent({ body: {} }))).synclog.requestedOperation;
   await page.goto(`/operations/${id}`);
@@ -256,7 +269,9 @@ it('filters the history, exports what it shows, and says what is wrong with a fi
   await page.waitForURL('/history?application=shop&phase=Failed');
   await admin.row('Succeeded').waitFor({ state: 'detached' });
   expect(await admin.row('2 attempts').innerText()).toContain(HOSTILE);
-  const lines = readFileSync(await admin.download('Export CSV'), 'utf8').trim().split('\n');
+  const lines = readFileSync(await admin.download('Export CSV'), 'utf8')
+    .trim()
+    .split('\n');
   expect(lines.slice(1)).toEqual([expect.stringContaining(failedSync.id)]);
 
   await page.goto('/history?since=soon');

@@ -50,7 +50,12 @@ describe("an operation's timeline", () => {
   const health = (status: string) => ({ health: { status } });
   const timeline = (...steps: [string, object?][]) => {
     const all: [string, object?][] = [['OperationStarted'], ['PlanCreated', { plan: 'p' }], ...steps];
-    const events = all.map(([type, data = {}], at) => ({ type, data, position: at, time: new Date(at * 1000).toISOString() }));
+    const events = all.map(([type, data = {}], at) => ({
+      type,
+      data,
+      position: at,
+      time: new Date(at * 1000).toISOString(),
+    }));
     return attemptsOf(events as any, new Map([['p', plan as any]]));
   };
   const applied: [string, object][] = [
@@ -113,13 +118,24 @@ describe('the list of applications', () => {
   });
 
   it('finds those that have every word, in any case', () => {
-    const filters = { q: 'team=payments  DEFAULT', show: 'constructor', health: '', sync: '', project: '', cluster: '' };
+    const filters = {
+      q: 'team=payments  DEFAULT',
+      show: 'constructor',
+      health: '',
+      sync: '',
+      project: '',
+      cluster: '',
+    };
     expect(select(all, filters).map(({ name }) => name)).toEqual(['a']);
   });
 });
 
 it('lists objects that own each other only once under a resource', () => {
-  const node = (name: string, owner: string): any => ({ ...ref('Thing', name), uid: name, parentRefs: [{ uid: owner }] });
+  const node = (name: string, owner: string): any => ({
+    ...ref('Thing', name),
+    uid: name,
+    parentRefs: [{ uid: owner }],
+  });
   const rows = resourceRows([{ ...ref('Thing', 'a'), version: 'v1' }], [node('a', 'b'), node('b', 'a')]);
   expect(rows.map(({ depth, resource }) => [depth, resource.name])).toEqual([
     [0, 'a'],

@@ -16,7 +16,8 @@ export function ApplicationFacts({ application }: { application: Application }):
       <Fact name={sources.length > 1 ? 'Sources' : 'Source'}>
         {sources.map(({ repoURL, path, chart }, index) => (
           <div key={index}>
-            {textOf(repoURL).replace(/^https?:\/\//, '')} <span className="muted">{textOf(chart) || textOf(path).replace(/^\.$/, '')}</span>
+            {textOf(repoURL).replace(/^https?:\/\//, '')}{' '}
+            <span className="muted">{textOf(chart) || textOf(path).replace(/^\.$/, '')}</span>
           </div>
         ))}
       </Fact>

@@ -4,6 +4,7 @@ import { call } from '../api/client.js';
 import { about, useApi } from '../api/queries.js';
 import type { Application } from '../api/types.js';
 import { sentence } from '../lib/text.js';
+import { hasFailed } from '../operation/wording.js';
 import { Choice } from '../ui/fields.js';
 import { Revisions } from '../ui/names.js';
 import { Time } from '../ui/time.js';
@@ -16,7 +17,9 @@ const OTHER_SOURCES = 'The sources have changed since that sync, so this page ca
 export function RollbackDialog({ application, onClose }: { application: Application; onClose: () => void }): ReactNode {
   const { metadata, status, synclog } = application;
   const syncs = status.history?.toReversed() ?? [];
-  const [id, setId] = useState((syncs[1] ?? syncs[0])?.id);
+  // After a failure, the latest success is the way back. Otherwise it is what runs now.
+  const isAfterFailure = status.operationState !== undefined && hasFailed(status.operationState);
+  const [id, setId] = useState((syncs[isAfterFailure ? 0 : 1] ?? syncs[0])?.id);
   const target = syncs.find((sync) => sync.id === id);
   const isComparable = target !== undefined && hasSameSources(application, target);
 

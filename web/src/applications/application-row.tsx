@@ -29,8 +29,13 @@ export const ApplicationRow = memo(({ summary, ...row }: { summary: ApplicationS
           <ApplicationLink id={summary} />
           <Remarks summary={summary} />
         </div>
-        <div className="detail" title={`Project ${project}, namespace ${destination.namespace} of ${destination.cluster}`}>
-          {[...new Set([project, destination.namespace]), automated ? 'automated' : 'manual'].filter(Boolean).join(' · ')}
+        <div
+          className="detail"
+          title={`Project ${project}, namespace ${destination.namespace} of ${destination.cluster}`}
+        >
+          {[...new Set([project, destination.namespace]), automated ? 'automated' : 'manual']
+            .filter(Boolean)
+            .join(' · ')}
         </div>
       </td>
       <td className="health">

@@ -5,7 +5,7 @@ import { useApi } from '../api/queries.js';
 import type { HistoryEntry, RequestOf } from '../api/types.js';
 import { idOf, operationPath } from '../lib/paths.js';
 import { plural } from '../lib/text.js';
-import { changesOf, kindOf } from '../operation/wording.js';
+import { changesOf, gistOf, kindOf } from '../operation/wording.js';
 import { Actor, ApplicationLink, Revisions } from '../ui/names.js';
 import { Pager, useCursor } from '../ui/pager.js';
 import { Empty, Loaded } from '../ui/states.js';
@@ -50,7 +50,7 @@ export function OperationList({ selection, ofOneApplication }: Props): ReactNode
 
 function Row({ operation, named, row }: { operation: HistoryEntry; named: boolean; row: RowProps }): ReactNode {
   const { id, phase, application, revisions, commit, message, actor, startedAt, finishedAt, attempts } = operation;
-  const outcome = (phase === 'Succeeded' && changesOf(operation)) || message;
+  const outcome = (phase === 'Succeeded' && changesOf(operation)) || gistOf(message);
   return (
     <tr {...row}>
       <td className="result">

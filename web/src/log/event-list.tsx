@@ -7,6 +7,7 @@ import { call } from '../api/client.js';
 import type { Event, EventPage, RequestOf } from '../api/types.js';
 import { searchOf } from '../lib/paths.js';
 import { useUrlState } from '../lib/url-state.js';
+import { gistOf } from '../operation/wording.js';
 import { Actor, ApplicationLink } from '../ui/names.js';
 import { Pager, useCursor } from '../ui/pager.js';
 import { Empty, Loaded } from '../ui/states.js';
@@ -101,7 +102,7 @@ function Row({ event, named, row }: { event: Event; named: boolean; row: RowProp
         <EventType type={type} />
       </td>
       <td className="summary clipped" title={summary}>
-        {summary}
+        {gistOf(summary)}
       </td>
       <td className="actor clipped muted">
         <Actor actor={actor} />

@@ -61,7 +61,10 @@ export function Lane({ marks, scale, playhead }: { marks: Drawn[]; scale: TimeSc
       {marks
         .toSorted((a, b) => layer(a) - layer(b))
         .map((mark) => (
-          <g key={mark.position} className={classes(mark.isChore && 'chore', mark.position > playhead.position && 'later')}>
+          <g
+            key={mark.position}
+            className={classes(mark.isChore && 'chore', mark.position > playhead.position && 'later')}
+          >
             <title>{describe(mark)}</title>
             <Shape mark={mark} from={scale.x(mark.fromMs)} to={scale.x(mark.toMs)} />
           </g>

@@ -15,8 +15,8 @@ import { Loaded } from '../ui/states.js';
 import { type Look, Status, type Tone } from '../ui/status.js';
 
 const VERDICTS: Record<Replay['verdict'], { tone: Tone; title: string }> = {
-  match: { tone: 'good', title: 'The decisions match the record' },
-  differs: { tone: 'bad', title: 'The decisions differ from the record' },
+  match: { tone: 'good', title: 'Replayed, with the same result' },
+  differs: { tone: 'bad', title: 'Replayed, with another result' },
   'rules-changed': { tone: 'warn', title: 'The rules have changed since' },
   incomplete: { tone: 'warn', title: 'The record is incomplete' },
 };
@@ -24,11 +24,11 @@ const VERDICTS: Record<Replay['verdict'], { tone: Tone; title: string }> = {
 const RESULTS: Record<DryRuns['results'][number]['result'], Look> = {
   passed: { tone: 'good', icon: 'ok', label: 'Passed' },
   failed: { tone: 'bad', icon: 'failed', label: 'Failed' },
-  deferred: { tone: 'quiet', icon: 'paused', label: 'Deferred' },
+  deferred: { tone: 'quiet', icon: 'diamond', label: 'Deferred' },
 };
 
 function lookOf({ kind, matches }: Replay['steps'][number]): Look {
-  if (kind === 'input') return { tone: 'quiet', icon: 'right', label: 'Input' };
+  if (kind === 'input') return { tone: 'quiet', icon: 'arrow', label: 'Input' };
   if (matches === undefined) return { tone: 'quiet', icon: 'pending', label: 'Unchecked' };
   return matches ? { tone: 'good', icon: 'ok', label: 'Matches' } : { tone: 'bad', icon: 'failed', label: 'Differs' };
 }

@@ -7,6 +7,7 @@ import { formatCount } from '../lib/text.js';
 import { EventType } from '../log/event-type.js';
 import { Button } from '../ui/button.js';
 import { Time } from '../ui/time.js';
+import { gistOf } from './wording.js';
 
 interface Props {
   operation: string;
@@ -17,7 +18,7 @@ interface Props {
 }
 
 export function Stepper({ operation, current, index, count, onStep }: Props): ReactNode {
-  const summary = describeEvent(current);
+  const summary = gistOf(describeEvent(current));
   return (
     <div className="stepper">
       <div className="stepper-controls">

@@ -5,14 +5,14 @@ import type { Moment, TaskState } from './track.js';
 
 const LOOKS: Record<TaskState, Look> = {
   pending: { tone: 'quiet', icon: 'pending', label: 'Pending' },
-  deferred: { tone: 'quiet', icon: 'paused', label: 'Dry-run deferred' },
-  checked: { tone: 'quiet', icon: 'diamond', label: 'Dry-run passed' },
+  deferred: { tone: 'quiet', icon: 'diamond', label: 'Dry-run deferred' },
+  checked: { tone: 'quiet', icon: 'check', label: 'Dry-run passed' },
   writing: { tone: 'busy', icon: 'edit', label: 'Applying' },
   deleting: { tone: 'busy', icon: 'trash', label: 'Deleting' },
   waiting: { tone: 'busy', icon: 'clock', label: 'Waiting for health' },
   created: { tone: 'good', icon: 'ok', label: 'Created' },
   configured: { tone: 'good', icon: 'ok', label: 'Configured' },
-  unchanged: { tone: 'quiet', icon: 'check', label: 'Unchanged' },
+  unchanged: { tone: 'quiet', icon: 'same', label: 'Unchanged' },
   completed: { tone: 'good', icon: 'ok', label: 'Completed' },
   pruned: { tone: 'good', icon: 'trash', label: 'Pruned' },
   skipped: { tone: 'warn', icon: 'skipped', label: 'Not pruned' },

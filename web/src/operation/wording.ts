@@ -36,6 +36,11 @@ export function changesOf({ changed }: HistoryEntry): string {
     .join(', ');
 }
 
+/** Without the stock opening of Argo CD's messages, which would fill a short line before the reason begins. */
+export function gistOf(message: string): string {
+  return message.replace(/one or more [\w ()]+, reason: /, '');
+}
+
 /** Each follows the name of a resource. */
 export const REASONS: Record<FailureReason, string> = {
   Invalid: 'is invalid',

@@ -35,7 +35,10 @@ export function UnifiedDiff({ diff }: { diff: string }): ReactNode {
         <div className="diff">
           {lines.map(({ kind, number, text }, index) => (
             <div key={index} className={kind} data-line={number}>
-              <span>{text}</span>
+              <span>
+                <span className="sign">{text.slice(0, 1)}</span>
+                {text.slice(1)}
+              </span>
             </div>
           ))}
         </div>
