@@ -1,6 +1,6 @@
-import { createReadStream, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { KubeApi, type KubeCredentials } from './kube-api.js';
 import { runOrThrow } from './processes.js';
 import { toolPath } from './tools.js';
@@ -55,17 +55,16 @@ export function writeKubeconfig(file: string, { server, token, ca }: KubeCredent
   return file;
 }
 
+/** Searches the bytes, since the log of a whole test run has hundreds of thousands of lines. */
 async function readAuditLog(file: string, containing: string): Promise<AuditEntry[]> {
+  const bytes = await readFile(file);
   const entries: AuditEntry[] = [];
-  let unfinished: SyntaxError | undefined;
-  for await (const line of createInterface({ input: createReadStream(file) })) {
-    // Only the last line may be broken: the server is writing it.
-    if (unfinished) throw unfinished;
-    try {
-      if (line.includes(containing)) entries.push(JSON.parse(line));
-    } catch (error) {
-      unfinished = error as SyntaxError;
-    }
+  for (let at = bytes.indexOf(containing); at !== -1;) {
+    const end = bytes.indexOf('\n', at);
+    // The server is still writing the last line.
+    if (end === -1) break;
+    entries.push(JSON.parse(bytes.toString('utf8', bytes.lastIndexOf('\n', at) + 1, end)));
+    at = bytes.indexOf(containing, end + 1);
   }
   return entries;
 }

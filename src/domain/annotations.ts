@@ -39,3 +39,8 @@ export function cascadeOf(finalizers: string[] = []): 'Foreground' | 'Background
   if (finalizers.includes(`${FINALIZERS.resources}/background`)) return 'Background';
   return finalizers.some((finalizer) => isFinalizer(finalizer, FINALIZERS.resources)) ? 'Foreground' : null;
 }
+
+/** Argo CD reads it as Go reads a boolean. */
+export function hasSkipReconcile({ metadata }: { metadata: { annotations?: Record<string, string> } }): boolean {
+  return /^(true|t|1)$/i.test(metadata.annotations?.[ANNOTATIONS.skipReconcile] ?? '');
+}

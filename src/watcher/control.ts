@@ -1,4 +1,4 @@
-import { ANNOTATIONS } from '../domain/annotations.js';
+import { ANNOTATIONS, hasSkipReconcile } from '../domain/annotations.js';
 import type { DataOf } from '../domain/events/index.js';
 import { textAt, valueAt } from '../domain/json.js';
 import type { LabelSelector } from '../domain/label-selector.js';
@@ -53,11 +53,6 @@ function rivalOf(application: KubeObject, statusManager: string): Held['rival'] 
     .filter((entry) => entry.manager !== statusManager && isController(entry, application))
     .sort((a, b) => (b.time ?? '').localeCompare(a.time ?? ''));
   return latest && { manager: clip(latest.manager ?? '', 128), time: latest.time ?? '' };
-}
-
-/** Argo CD reads it as Go reads a boolean. */
-function hasSkipReconcile({ metadata }: KubeObject): boolean {
-  return /^(true|t|1)$/i.test(metadata.annotations?.[ANNOTATIONS.skipReconcile] ?? '');
 }
 
 /** Argo CD honours skip-reconcile at once, so there is no need to wait and see whether it has fallen silent. */

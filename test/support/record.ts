@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from '@jest/globals';
 import type { Cluster } from '../../dev/cluster.js';
 import type { Json } from '../../dev/kube-api.js';
+import { temporaryFolder } from '../../dev/processes.js';
 import type { Synclog } from '../../dev/synclog.js';
 import { joinKubeAudit } from '../../src/audit/kube-audit.js';
 import { eventSchemas, type EventType } from '../../src/domain/events/index.js';
@@ -55,9 +58,12 @@ export async function checkRecord(synclog: Synclog, clusters: Cluster[], user: s
   }
   expect((await synclog.http('POST', '/api/v1/verify', {})).body).toMatchObject({ ok: true });
 
-  for (const { auditLog } of clusters) {
+  const auditLog = join(temporaryFolder('audit'), 'audit.log');
+  for (const cluster of clusters) {
     await eventually(
       async () => {
+        const entries = await cluster.auditEntries(user);
+        writeFileSync(auditLog, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
         const report = await joinKubeAudit(auditLog, await allPages(synclog, '/api/v1/events'), { users: [user] });
         expect(report.unannounced).toEqual([]);
       },

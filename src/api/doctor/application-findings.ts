@@ -1,5 +1,5 @@
 import type { ApplicationStatus, ResourceStatus } from '../../domain/application/status.js';
-import { ANNOTATIONS } from '../../domain/annotations.js';
+import { ANNOTATIONS, hasSkipReconcile } from '../../domain/annotations.js';
 import type { ConditionType, Control } from '../../domain/events/values.js';
 import { isObject, type Json, listAt, textAt, valueAt } from '../../domain/json.js';
 import { readApplicationSpec } from '../../domain/policy/read-spec.js';
@@ -58,7 +58,7 @@ function isArgoCdController(resource: Json): boolean {
 
 function notCompared({ metadata }: KubeObject, control: Control): Finding {
   if (control !== 'released') return blocker('not-compared', 'it has not been compared yet; ask again shortly');
-  return metadata.annotations?.[ANNOTATIONS.skipReconcile] === 'true'
+  return hasSkipReconcile({ metadata })
     ? warning('not-compared', `it has ${ANNOTATIONS.skipReconcile}, so it is not compared`)
     : blocker('not-compared', 'synclog leaves it alone, and so has not compared it; run serve with --observe');
 }

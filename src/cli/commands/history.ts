@@ -90,7 +90,8 @@ async function selectionOf(application: string | undefined, flags: HistoryFlags)
 export async function history(application: string | undefined, flags: HistoryFlags): Promise<void> {
   const selection = await selectionOf(application, flags);
   const pages = (await connect(flags)).pages('listOperations', selection, flags.limit);
-  if (flags.output !== 'csv') return printPages(pages, flags.output, columnsFor(application, HISTORY_COLUMNS), 'No operations match.');
+  if (flags.output !== 'csv')
+    return printPages(pages, flags.output, columnsFor(application, HISTORY_COLUMNS), 'No operations match.');
 
   const { historyCsv } = await import('../../projections/csv.js');
   let header = true;

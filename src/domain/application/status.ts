@@ -78,7 +78,7 @@ export function presentApplication(
   const isBehind =
     outlook.stage === 'pending' ||
     outlook.sync !== state.status?.sync ||
- !sameJson(outlook.revisions, state.status.revisions) ||
+    !sameJson(outlook.revisions, state.status.revisions) ||
     state.status.application !== subject.application;
   const isDeleting = documents.read(subject.application).metadata.deletionTimestamp !== undefined;
   const reconciling = state.queue.length > 0 || (isFollowed(state) && !isDeleting && isBehind);

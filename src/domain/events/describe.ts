@@ -92,7 +92,8 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
   HookSucceeded: ({ resource }) => `${name(resource)} completed`,
   WaitFailed: failed,
   EvidenceRecorded: ({ resource }) => `saved the exit states and Events of ${name(resource)}`,
-  AttemptFailed: ({ attempt, message, failures: [first] }) => `attempt ${attempt}: ${first ? `${name(first.resource)}: ${first.message}` : message}`,
+  AttemptFailed: ({ attempt, message, failures: [first] }) =>
+    `attempt ${attempt}: ${first ? `${name(first.resource)}: ${first.message}` : message}`,
   RetryScheduled: ({ attempt, at }) => `attempt ${attempt} at ${at}`,
   AttemptStarted: ({ attempt }) => `attempt ${attempt}`,
   OperationSucceeded: ({ message }) => message,

@@ -85,7 +85,7 @@ const annotations = [
     ...supported(`sync-options compare-options sync-wave hook hook-delete-policy tracking-id installation-id
       ignore-healthcheck ignore-restart-policy refresh refresh-timestamp deletion-approved manifest-generate-paths
       client-side-apply-migration-manager`),
-    ...supported('skip-reconcile', 'Overruled for the Applications that --selector picks.'),
+    ...supported('skip-reconcile', 'Overruled by --take-over, and where --selector picks.'),
     ...notNeeded('ignore-resource-updates', 'Changes to status never cause a comparison.'),
     ...notNeeded('ignore-default-links', "For Argo CD's web interface."),
     ...notNeeded('application-set-refresh', 'For the ApplicationSet controller.'),
