@@ -32,6 +32,7 @@ const runningHook = JSON.stringify({
   spec: { restartPolicy: 'Never', containers: [{ name: 'migrate', image: 'migrate:1' }] },
 });
 
+// The journeys are one visit: each goes on from what those before it have done.
 let world: World;
 let browser: Browser;
 let kubelet: Kubelet;
@@ -40,6 +41,7 @@ let page: Page;
 let readerToken: string;
 let shop: App;
 let cart: App;
+let slow: App;
 let failedSync: Json;
 
 const pathOf = ({ namespace, name }: App) => `/applications/${namespace}/${name}`;
@@ -226,15 +228,13 @@ it('rolls back to a chosen sync, with the reason on record', async () => {
   expect((await configMapIn(cart, 'settings')).data).toEqual({ v: '1' });
 });
 
-it('follows a running sync, offers a reader no action on it, and terminates it', async () => {
-  const slow = await world.createApp('slow', { files: { 'hook.json': runningHook, 'c.json': configMap({}) } });
+it('offers a reader no action, on an idle application or on a running sync', async () => {
+  slow = await world.createApp('slow', { files: { 'hook.json': runningHook, 'c.json': configMap({}) } });
   await eventually(() =>
     world.cluster.api.find({ apiVersion: 'v1', kind: 'ServiceAccount', namespace: slow.target, name: 'default' }),
   );
   await world.settled(slow);
   const id = (await world.ok('sync', slow.sent({ body: {} }))).synclog.requestedOperation;
-  await page.goto(`/operations/${id}`);
-  await admin.row('Pod migrate').getByText('Running').waitFor();
 
   const reader = await Visitor.arrive(browser, world.synclog.url, [readerToken]);
   const buttonsAt = async (path: string, landmark: string) => {
@@ -251,7 +251,12 @@ it('follows a running sync, offers a reader no action on it, and terminates it',
   expect(await buttonsAt('/log', 'Signed at position')).toEqual([]);
   expect(reader.offences).toEqual([]);
   await reader.page.close();
+});
 
+it('follows a running sync, and terminates it after showing the hook that this deletes', async () => {
+  const { synclog } = await world.ok('getApplication', slow.sent());
+  await page.goto(`/operations/${synclog.operation}`);
+  await admin.row('Pod migrate').getByText('Running').waitFor();
   await admin.button('Terminate').click();
   await page.getByRole('list', { name: 'To be deleted' }).getByText('migrate').waitFor();
   await page.getByRole('dialog').getByRole('button', { name: 'Terminate' }).click();
