@@ -5,15 +5,15 @@ import { operationPath } from '../lib/paths.js';
 import { shortRevision } from '../lib/text.js';
 import { formatTime } from '../lib/time.js';
 import { kindOf } from '../operation/wording.js';
-import { Icon, type IconName } from '../ui/icon.js';
 import { PHASE } from '../ui/status.js';
 
-const MARKS: Record<OperationPhase, IconName> = {
-  Succeeded: 'check',
-  Failed: 'cross',
-  Error: 'cross',
-  Running: 'running',
-  Terminating: 'running',
+/** Characters, because hundreds of SVG icons on screen make a long list slow to paint. */
+const MARKS: Record<OperationPhase, string> = {
+  Succeeded: '✓',
+  Failed: '✕',
+  Error: '✕',
+  Running: '•',
+  Terminating: '•',
 };
 
 /** The newest is on the right. The keyboard passes over them: ten stops a row would make the list endless. */
@@ -26,7 +26,7 @@ export function OperationStrip({ operations }: { operations: RecentOperation[] }
         const tone = dryRun ? 'quiet' : PHASE[phase].tone;
         return (
           <Link key={id} to={operationPath(id)} className={tone} tabIndex={-1} title={label} aria-label={label}>
-            <Icon name={dryRun && phase === 'Succeeded' ? 'diamond' : MARKS[phase]} />
+            {dryRun && phase === 'Succeeded' ? '◇' : MARKS[phase]}
           </Link>
         );
       })}

@@ -40,6 +40,10 @@ export function select(summaries: ApplicationSummary[], filters: Filters): Appli
   const words = filters.q.toLowerCase().split(/\s+/).filter(Boolean);
   const concern = TESTS.find(([name]) => name === filters.show)?.[1];
   const allows = (wanted: string, value: string): boolean => wanted === '' || wanted === value;
+  const hasWords = (summary: ApplicationSummary): boolean => {
+    const text = words.length > 0 ? searchText(summary) : '';
+    return words.every((word) => text.includes(word));
+  };
   return summaries.filter(
     (summary) =>
       allows(filters.health, summary.health) &&
@@ -47,7 +51,7 @@ export function select(summaries: ApplicationSummary[], filters: Filters): Appli
       allows(filters.project, summary.project) &&
       allows(filters.cluster, summary.destination.cluster) &&
       (concern?.(summary) ?? true) &&
-      words.every((word) => searchText(summary).includes(word)),
+      hasWords(summary),
   );
 }
 
