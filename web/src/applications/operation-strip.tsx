@@ -7,7 +7,6 @@ import { formatTime } from '../lib/time.js';
 import { kindOf } from '../operation/wording.js';
 import { PHASE } from '../ui/status.js';
 
-/** Characters, because hundreds of SVG icons on screen make a long list slow to paint. */
 const MARKS: Record<OperationPhase, string> = {
   Succeeded: '✓',
   Failed: '✕',
