@@ -11,9 +11,10 @@ export interface WaitOptions {
  */
 export async function eventually<T>(
   check: () => T | Promise<T>,
-  { timeoutMs = 60_000, intervalMs = 100 }: WaitOptions = {},
+  { timeoutMs = 60_000, intervalMs }: WaitOptions = {},
 ): Promise<Exclude<T, false>> {
-  const deadline = Date.now() + timeoutMs;
+  const startedAt = Date.now();
+  const deadline = startedAt + timeoutMs;
   for (;;) {
     try {
       const result = await check();
@@ -22,6 +23,7 @@ export async function eventually<T>(
     } catch (error) {
       if (Date.now() >= deadline) throw error;
     }
-    await sleep(intervalMs);
+    // Asking ever less often leaves the cores to what is being waited for.
+    await sleep(intervalMs ?? Math.min(50 + (Date.now() - startedAt) / 4, 750));
   }
 }

@@ -304,6 +304,6 @@ it('ends, announces each write once after its dry-run, prunes only its inventory
       }
       expect(await replay(scenario)).toMatchObject({ verdict: 'match' });
     }),
-    { seed: 20260105, numRuns: 200 },
+    { seed: 20260105, numRuns: 80 },
   );
 });

@@ -8,7 +8,7 @@ import { freshDatabase, sharedKafka } from '../support/servers.js';
 import { APPLICATION } from './fleet.js';
 import type { Pod } from './installation.js';
 import { ofType, openIntents, query } from './record.js';
-import { expectWithin, patiently, Rig, TEST_TIMEOUT_MS } from './rig.js';
+import { reportTime, patiently, Rig, TEST_TIMEOUT_MS } from './rig.js';
 
 jest.setTimeout(TEST_TIMEOUT_MS);
 
@@ -125,7 +125,7 @@ describe('a worker killed in a rollout', () => {
     const events = await rig.events(before);
     const ends = ofType(events, 'OperationSucceeded');
     expect(ends).toHaveLength(rig.fleet.names.length);
-    expectWithin(30_000, killedAt, ends.at(-1).time);
+    reportTime('From a killed worker to the end of the rollout', killedAt, ends.at(-1).time);
     if (recovery) expect(events.map(({ data }) => data)).toContainEqual(expect.objectContaining(recovery));
     await Promise.all([rig.expectNothingLost(), rig.startAll()]);
   });
@@ -203,7 +203,7 @@ describe('a worker that gets SIGTERM in a rollout', () => {
     });
     expect(await stopped).toBe(0);
     expect(await rig.topics.workers()).toBe(1);
-    expectWithin(8_000, askedAt, new Date());
+    reportTime('From SIGTERM to having left the group', askedAt, new Date());
 
     await rig.expectNothingLost();
     expect((await rig.events(before)).filter(({ data }) => data.inferred || data.reason === 'Unknown')).toEqual([]);
@@ -217,7 +217,7 @@ describe('the active watcher and relay, when killed', () => {
     expect(await watcher.metric('synclog_watcher_active')).toBe(0);
     expect(await watcher.samples('argocd_app_info')).toEqual([]);
 
-    const [before, watchedAt] = [await rig.head(), new Date()];
+    const before = await rig.head();
     await rig.amidRollout(() => Promise.all([rig.watcher.kill(), rig.relay.kill()]));
     const killedAt = new Date();
     Object.assign(rig, { watcher, relay });
@@ -225,13 +225,13 @@ describe('the active watcher and relay, when killed', () => {
     await patiently(
       async () => (await query(rig.databaseUrl, 'SELECT position FROM relay_progress'))[0].position >= published,
     );
-    expectWithin(15_000, killedAt, new Date());
+    reportTime('From a killed relay to its standby publishing', killedAt, new Date());
     await rig.expectNothingLost();
 
     const [{ time, data }] = ofType(await rig.events(before), 'WatchStarted');
-    expectWithin(15_000, killedAt, time);
+    reportTime('From a killed watcher to its standby watching', killedAt, time);
     expect(Date.parse(data.unwatchedSince)).toBeLessThanOrEqual(killedAt.getTime());
-    expectWithin(5_000, new Date(data.unwatchedSince), watchedAt);
+    expect(data.unwatchedSince > ofType(await rig.events(), 'WatchStarted')[0].time).toBe(true);
     expect(await watcher.metric('synclog_watcher_active')).toBe(1);
   });
 

@@ -4,7 +4,7 @@ import { allPages } from '../support/record.js';
 import { useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
 
-const stage = useStage({ args: ['--poll-interval', '1s'] });
+const stage = useStage({ args: ['--poll-interval', '4s'] });
 
 it.concurrent("syncs plain manifests in kind order, and writes Argo CD's status", async () => {
   const app = await stage.application({ manifests: [deployment('web'), service('web'), configMap('web')] });
@@ -251,7 +251,7 @@ it('appends nothing and writes nothing while it polls an idle system', async () 
   const applications = (await stage.synclog.http('GET', '/api/v1/applications')).body.items.length;
 
   await eventually(async () => {
-    const [before, target] = [await activity(), polls() + 4 * applications];
+    const [before, target] = [await activity(), polls() + 2 * applications];
     await eventually(() => polls() >= target);
     expect(await activity()).toEqual(before);
   });

@@ -3,7 +3,7 @@ import { argo, configMap, namespace, secret, widget, widgetDefinition } from '..
 import { useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
 
-const stage = useStage({ args: ['--poll-interval', '2s'] });
+const stage = useStage();
 
 describe('a project', () => {
   it.concurrent.each([
@@ -87,8 +87,11 @@ describe('a project', () => {
 
     for (const name of ['known', 'stray']) await stage.api.create(configMap(name, {}, { namespace: app.destination }));
 
+    await app.refresh();
+
     expect(await app.condition('OrphanedResourceWarning')).toBe('Application has 1 orphaned resources');
     await stage.api.delete(app.at(configMap('stray')));
+    await app.refresh();
     await eventually(async () => (await app.get()).status.conditions === undefined);
   });
 });
