@@ -2,7 +2,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { isObject, type Json, listAt, textAt, valueAt } from '../domain/json.js';
 import type { ContainerEvidence, Evidence } from '../domain/records.js';
 import { withoutCredentials } from '../domain/repository-url.js';
-import { formatRef, isSecret, type KubeObject, refOf, type ResourceRef } from '../domain/resource.js';
+import { formatRef, isSecret, type KubeObject, type ResourceRef } from '../domain/resource.js';
 import { clip } from '../domain/text.js';
 import { messageOf } from '../runtime/logger.js';
 
@@ -40,14 +40,14 @@ export async function collectEvidence(
     resource.kind === 'Deployment'
       ? newestFirst(await selected({ group: 'apps', kind: 'ReplicaSet' })).slice(0, 1)
       : [];
-  const related = [...replicaSets, ...pods].filter((item) => item !== object).map(refOf);
+  // By uid, since the hook of an earlier sync had the same name.
+  const subjects = object && !isSecret(resource) ? new Set([object, ...replicaSets, ...pods]) : [];
   const events = await Promise.all(
-    (isSecret(resource) ? [] : [resource, ...related]).map(({ kind, name, namespace }) => {
-      const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-      return attempt('Events', () =>
-        cluster().list({ group: '', kind: 'Event' }, { namespace: namespace || 'default', fieldSelector }),
-      );
-    }),
+    [...subjects].map(({ metadata: { uid, namespace = 'default' } }) =>
+      attempt('Events', () =>
+        cluster().list({ group: '', kind: 'Event' }, { namespace, fieldSelector: `involvedObject.uid=${uid}` }),
+      ),
+    ),
   );
   return {
     containers: pods.flatMap(containersOf),

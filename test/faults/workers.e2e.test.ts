@@ -104,7 +104,7 @@ describe('five processes that start at once, each under the account of its manif
   it('name the stream and the operation in their output', async () => {
     const [{ stream, operation }] = await rig.eventsOf('app-0', 'OperationSucceeded');
     const lines = rig.workers.flatMap((worker) => worker.logLines());
-    expect(lines).toContainEqual(expect.objectContaining({ level: 'info', stream, operation, phase: 'Succeeded' }));
+    expect(lines).toContainEqual(expect.objectContaining({ stream, operation, event: 'OperationSucceeded' }));
   });
 });
 
