@@ -184,7 +184,7 @@ describe('the inventory', () => {
     expect(names(synced().observe(HEALING, { uid: 'uid-2' }))).toEqual([]);
   });
 
-  it('keeps an absent object whose create may still land', () => {
+  it('keeps an object whose create may still land, also after pruning it, without calling it a difference', () => {
     const scenario = new Scenario(HEALING).rendered('a1', [configMap('web'), configMap('kept')]).compared();
     let isLost = false;
     scenario.sync((effect, name) => {
@@ -193,9 +193,11 @@ describe('the inventory', () => {
       return scenario.answer(effect.task, 'ApplyFailed', { reason: 'Unknown', message: 'lost', permanent: false });
     });
 
-    scenario.rendered('b2', [configMap('kept')]).compared();
+    scenario.rendered('b2', [configMap('kept')]).compared({ web: {} }).sync();
 
+    expect(scenario.story('PruneSucceeded')).toEqual(['PruneSucceeded web']);
     expect(names(scenario)).toContain('web');
+    expect(scenario.decideApplication().events).toMatchObject([{ type: 'StatusChanged', data: { sync: 'Synced' } }]);
   });
 });
 

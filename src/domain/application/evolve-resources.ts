@@ -128,11 +128,14 @@ function takeOutcome(
       break;
     case 'PruneSucceeded':
       if (task.type !== 'Prune' || event.data.purpose) break;
-      judge(tracked, basis, { manifest: null, live: event.data.live, status: 'OutOfSync', leftover: {} });
+      judge(tracked, basis, { manifest: null, live: event.data.live, status: event.data.live ? 'OutOfSync' : 'Untracked', leftover: {} });
       if (event.data.live === null || task.live === null) untrack(resources, tracked);
       break;
     case 'PruneSkipped':
-      if (event.data.untracked) untrack(resources, tracked);
+      if (!event.data.untracked) break;
+      // One that has to stay in the inventory is compared again, or it would go on looking prunable.
+      delete tracked.verdict;
+      untrack(resources, tracked);
       break;
   }
 }
