@@ -1,5 +1,3 @@
-import { availableParallelism } from 'node:os';
-
 const shared = {
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
@@ -20,8 +18,9 @@ const shared = {
 // The tier is in a test's file name: unit needs nothing, int needs real servers or programs, e2e runs the built program.
 export default {
   testTimeout: 120_000,
-  // Tests mostly wait for servers, so two run at once even on two cores. More than four crowd the shared servers.
-  maxWorkers: availableParallelism() > 4 ? 4 : 2,
+  // Tests mostly wait for servers, so four run at once even on two cores. More crowd the shared servers.
+  maxWorkers: 4,
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   // Jest cannot unload ES modules: a worker grows with each file until it is replaced.
   workerIdleMemoryLimit: '1GB',
   testResultsProcessor: '<rootDir>/test/support/print-totals.js',

@@ -18,8 +18,8 @@ import { clusterOf, failureOf, firstDifferences, forRecord } from './job.js';
 import { judgeAmongNeighbours } from './neighbours.js';
 import { aboutTask, observe, readObject, type TaskJob } from './task-job.js';
 
-/** The API server takes a moment to serve a new CRD, and to honour a new Role or a changed webhook. */
-const SETTLING = { pauseMs: 100, longestMs: 5_000 };
+/** The API server takes a moment to honour a new Role, schema or webhook, and a busy one far longer to serve a large new CRD. */
+const SETTLING_MS = { leastPause: 100, usual: 5_000, newKind: 90_000 };
 
 /** The request that each passed dry-run stands for. A successor has none, and works it out again. */
 export const preparedWrites = new WeakMap<TaskState, PreparedWrite>();
@@ -30,7 +30,7 @@ export async function dryRunTask(
   job: TaskJob,
   { final, settling }: { final: boolean; settling: boolean },
 ): Promise<Outcome> {
-  const giveUpAt = performance.now() + (settling ? SETTLING.longestMs : 0);
+  const startedAt = performance.now();
   for (;;) {
     const outcome = await (job.task.type === 'Prune' ? checkPrune(job) : checkWrite(job)).catch((error: unknown) =>
       failed(job, failureOf(error)),
@@ -41,13 +41,22 @@ export async function dryRunTask(
     if (!final && (reason === 'WebhookUnreachable' || (reason === 'KindMissing' && skipsMissing))) {
       return { type: 'DryRunDeferred', data: { ...aboutTask(job), until: 'OwnApply', message } };
     }
-    if (performance.now() >= giveUpAt || !maySettle(job, outcome.data)) return outcome;
-    await sleep(SETTLING.pauseMs);
+    const waitedMs = performance.now() - startedAt;
+    if (!settling || waitedMs >= patienceMs(job, outcome.data)) return outcome;
+    await sleep(SETTLING_MS.leastPause + waitedMs / 10);
   }
 }
 
 function neededTasks({ task, operation }: TaskJob): TaskState[] {
   return (task.needs ?? []).flatMap((index) => operation.attempt.tasks[index] ?? []);
+}
+
+function patienceMs(job: TaskJob, failure: Failure): number {
+  const { group, kind } = job.task.resource;
+  const isDefinedHere = neededTasks(job).some(({ resource }) => isCrd(resource));
+  if (failure.reason === 'KindMissing' && isDefinedHere && !clusterOf(job).discovery.known(group, kind))
+    return SETTLING_MS.newKind;
+  return maySettle(job, failure) ? SETTLING_MS.usual : 0;
 }
 
 function maySettle(job: TaskJob, { reason }: Failure): boolean {

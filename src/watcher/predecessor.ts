@@ -42,6 +42,14 @@ const EndedOperation = z.object({
   syncResult: z.looseObject(revisions).optional(),
 });
 
+interface ForeignSync extends Pick<z.infer<typeof EndedOperation>, 'phase' | 'startedAt' | 'finishedAt'> {
+  /** What has its sources and revisions. */
+  holder: Record<string, unknown> & { revision?: string };
+  historyId: number | null;
+  attempts: number;
+  by: z.infer<typeof initiatedBy>;
+}
+
 function revisionsOf(holder: { revision?: string; revisions?: string[] } | undefined): string[] {
   return holder?.revisions?.length ? holder.revisions : holder?.revision ? [holder.revision] : [];
 }
@@ -126,10 +134,10 @@ function unrecordedSyncs(
   const last = how.withLast
     ? EndedOperation.safeParse(valueAt(application, 'status', 'operationState')).data
     : undefined;
-  const syncs = history.map((item) => ({
-    holder: item as Record<string, unknown> & { revision?: string },
-    historyId: item.id as number | null,
-    phase: 'Succeeded' as z.infer<typeof EndedOperation>['phase'],
+  const syncs = history.map((item): ForeignSync => ({
+    holder: item,
+    historyId: item.id,
+    phase: 'Succeeded',
     attempts: item.deployStartedAt === last?.startedAt ? (last?.retryCount ?? 0) + 1 : 1,
     startedAt: item.deployStartedAt ?? item.deployedAt,
     finishedAt: item.deployedAt,

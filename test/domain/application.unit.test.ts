@@ -193,7 +193,10 @@ describe('the inventory', () => {
       return scenario.answer(effect.task, 'ApplyFailed', { reason: 'Unknown', message: 'lost', permanent: false });
     });
 
-    scenario.rendered('b2', [configMap('kept')]).compared({ web: {} }).sync();
+    scenario
+      .rendered('b2', [configMap('kept')])
+      .compared({ web: {} })
+      .sync();
 
     expect(scenario.story('PruneSucceeded')).toEqual(['PruneSucceeded web']);
     expect(names(scenario)).toContain('web');

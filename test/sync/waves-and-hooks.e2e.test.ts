@@ -252,7 +252,9 @@ describe('hooks', () => {
 
   it.concurrent('leave time to call off a cascade by removing its finalizer', async () => {
     const app = await stage.application({
-      manifests: [hook('backup', 'PreDelete', { image: 'example.com/slow' }), configMap('web')], metadata: { finalizers: [...CASCADE.finalizers, 'example.com/hold'] } });
+      manifests: [hook('backup', 'PreDelete', { image: 'example.com/slow' }), configMap('web')],
+      metadata: { finalizers: [...CASCADE.finalizers, 'example.com/hold'] },
+    });
     await app.synced();
     await stage.api.delete(app.address);
     await app.reaches({ operationState: { message: expect.stringContaining('completion of hook') } });

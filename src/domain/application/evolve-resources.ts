@@ -128,7 +128,12 @@ function takeOutcome(
       break;
     case 'PruneSucceeded':
       if (task.type !== 'Prune' || event.data.purpose) break;
-      judge(tracked, basis, { manifest: null, live: event.data.live, status: event.data.live ? 'OutOfSync' : 'Untracked', leftover: {} });
+      judge(tracked, basis, {
+        manifest: null,
+        live: event.data.live,
+        status: event.data.live ? 'OutOfSync' : 'Untracked',
+        leftover: {},
+      });
       if (event.data.live === null || task.live === null) untrack(resources, tracked);
       break;
     case 'PruneSkipped':

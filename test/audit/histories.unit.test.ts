@@ -1,0 +1,30 @@
+// Bundles that earlier versions recorded. They are never edited: a change that stops one from opening breaks a promise,
+// and one that changes a decision has to raise RULES_VERSION.
+import { readdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, it } from '@jest/globals';
+import { readBundle } from '../../src/audit/bundle.js';
+import { replayOperation } from '../../src/audit/replay.js';
+import { asEvents, eventSchemas } from '../../src/domain/events/index.js';
+import { RULES_VERSION } from '../../src/domain/operation/state.js';
+
+const folder = new URL('histories/', import.meta.url);
+
+describe.each(readdirSync(folder))('%s', (name) => {
+  const open = () => readBundle(fileURLToPath(new URL(name, folder)));
+
+  it("verifies, and fits today's schemas", async () => {
+    for (const { type, data } of asEvents((await open()).events)) expect(eventSchemas[type].parse(data)).toEqual(data);
+  });
+
+  it('replays', async () => {
+    const { events, blobs } = await open();
+    const starts = asEvents(events).filter((event) => event.type === 'OperationStarted');
+    expect(starts.length).toBeGreaterThan(0);
+
+    for (const { operation, data } of starts) {
+      const { verdict } = await replayOperation(events, operation!, async (digest) => blobs.get(digest)?.bytes);
+      expect(data.rules === RULES_VERSION ? ['match'] : ['match', 'rules-changed']).toContain(verdict);
+    }
+  });
+});
