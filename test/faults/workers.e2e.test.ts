@@ -231,7 +231,8 @@ describe('the active watcher and relay, when killed', () => {
     const [{ time, data }] = ofType(await rig.events(before), 'WatchStarted');
     reportTime('From a killed watcher to its standby watching', killedAt, time);
     expect(Date.parse(data.unwatchedSince)).toBeLessThanOrEqual(killedAt.getTime());
-    expect(data.unwatchedSince > ofType(await rig.events(), 'WatchStarted')[0].time).toBe(true);
+    const [firstStart] = ofType(await rig.events(), 'WatchStarted');
+    expect(Date.parse(data.unwatchedSince)).toBeGreaterThan(new Date(firstStart.time).getTime());
     expect(await watcher.metric('synclog_watcher_active')).toBe(1);
   });
 
