@@ -18,8 +18,8 @@ const shared = {
 // The tier is in a test's file name: unit needs nothing, int needs real servers or programs, e2e runs the built program.
 export default {
   testTimeout: 120_000,
-  // Tests mostly wait for servers, so four run at once even on two cores. More crowd the shared servers.
-  maxWorkers: 4,
+  // Tests mostly wait for servers, so three run at once even on two cores. More crowd the shared servers.
+  maxWorkers: 3,
   testSequencer: '<rootDir>/test/support/sequencer.js',
   // Jest cannot unload ES modules: a worker grows with each file until it is replaced.
   workerIdleMemoryLimit: '1GB',

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 const { default: Sequencer } = createRequire(import.meta.url)('@jest/test-sequencer');
 
 const LONGEST_FIRST = [
-  /test\/(faults|package)\//,
+  /test\/(faults\/(workers|outages)|package)/,
   /test\/(web|demo|transport)\/.*\.(e2e|int)\./,
   /\.e2e\./,
   /\.int\./,
