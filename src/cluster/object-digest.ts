@@ -1,7 +1,8 @@
+import { ANNOTATIONS } from '../domain/annotations.js';
 import { isObject, type Json, type JsonObject, parseJson } from '../domain/json.js';
 import type { KubeObject } from '../domain/resource.js';
 
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const LAST_APPLIED = ANNOTATIONS.lastApplied;
 
 /** Annotations that controllers, or we, rewrite without the object meaning anything else. */
 const BOOKKEEPING = new Set([
@@ -11,7 +12,7 @@ const BOOKKEEPING = new Set([
   'autoscaling.alpha.kubernetes.io/current-metrics',
   'control-plane.alpha.kubernetes.io/leader',
   'endpoints.kubernetes.io/last-change-trigger-time',
-  'synclog.dev/fenced',
+  ANNOTATIONS.fenced,
 ]);
 
 /** All of an object that can bear on whether it is in sync. Last-applied counts by what it says, not by how it is written. */

@@ -1,3 +1,4 @@
+import { FIELD_MANAGER } from '../cluster/apply/ownership.js';
 import { type Json, isObject } from '../domain/json.js';
 import type { KubeObject, ManagedFieldsEntry } from '../domain/resource.js';
 import { clip } from '../domain/text.js';
@@ -61,10 +62,8 @@ function stampOf({ manager, time, subresource = '' }: ManagedFieldsEntry): strin
   return `${time} ${manager} ${subresource}`;
 }
 
-const APPLY_MANAGER = 'argocd-controller';
-
 /** Who changed a managed object, if it was not us. Taking a field away leaves no trace in `managedFields`, and then this is null. */
 export function editorOf(object: KubeObject, among: Omit<Among, 'unlikely'>): string | null {
-  const manager = lastManager(object, { ...among, unlikely: [APPLY_MANAGER, 'synclog', 'kube-controller-manager'] });
-  return manager === APPLY_MANAGER ? null : manager;
+  const manager = lastManager(object, { ...among, unlikely: [FIELD_MANAGER, 'synclog', 'kube-controller-manager'] });
+  return manager === FIELD_MANAGER ? null : manager;
 }

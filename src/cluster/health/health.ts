@@ -1,3 +1,4 @@
+import { FINALIZERS } from '../../domain/annotations.js';
 import { HealthStatus, type Health } from '../../domain/events/values.js';
 import { healthScriptFor, type Customization, type HealthScript, type Settings } from '../../domain/policy/settings.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
@@ -11,7 +12,6 @@ import { progressing, unknown } from './status.js';
 
 export { isBehind } from './status.js';
 
-const HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 const MAX_MESSAGE_LENGTH = 300;
 const SCRIPT_FAILED = 'The health script failed';
 
@@ -27,7 +27,7 @@ export class HealthAssessor {
   /** Null for an object that has no health. A script's failure is a result, not an error. */
   async assess(object: KubeObject, settings: Settings): Promise<Health | null> {
     const { deletionTimestamp, finalizers } = object.metadata;
-    if (deletionTimestamp && !finalizers?.includes(HOOK_FINALIZER)) return progressing('Pending deletion');
+    if (deletionTimestamp && !finalizers?.includes(FINALIZERS.hook)) return progressing('Pending deletion');
     const ref = refOf(object);
     const script = healthScriptFor(settings, ref) ?? healthScriptFor(this.library, ref);
     const health = script ? await this.runScript(script, object) : builtInHealth(object, ref);

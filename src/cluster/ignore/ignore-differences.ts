@@ -1,3 +1,4 @@
+import { ANNOTATIONS } from '../../domain/annotations.js';
 import { isObject, valueAt, type Json } from '../../domain/json.js';
 import type { IgnoreRules } from '../../domain/policy/settings.js';
 import { INSTALLATION_ID, TRACKING_ID } from '../../domain/policy/tracking.js';
@@ -18,11 +19,7 @@ const NEVER_COPIED = selectionOf([
   ['status'],
   ...['name', 'namespace', 'uid', 'resourceVersion', 'generation', 'managedFields'].map((key) => ['metadata', key]),
   ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'].map((key) => ['metadata', key]),
-  ...[TRACKING_ID, INSTALLATION_ID, 'kubectl.kubernetes.io/last-applied-configuration'].map((key) => [
-    'metadata',
-    'annotations',
-    key,
-  ]),
+  ...[TRACKING_ID, INSTALLATION_ID, ANNOTATIONS.lastApplied].map((key) => ['metadata', 'annotations', key]),
 ]);
 
 /** Applies `ignoreDifferences`. Arguments are never changed, and results may share parts with them. */
