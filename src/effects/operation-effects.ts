@@ -9,7 +9,7 @@ import { Manifests } from './desired.js';
 import { dryRunTask } from './dry-run.js';
 import { collectEvidence } from './evidence.js';
 import { clusterOf, failureOf, outcomesOf } from './job.js';
-import { atRevisions, prepareGiven, prepareSources, render, resolveRevisions, sourceFailure } from './render.js';
+import { atRevisions, prepareSources, render, resolveRevisions, sourceFailure } from './render.js';
 import { revealedManifests, revealedSources } from './sealed-sources.js';
 import { aboutTask, observe, type OperationJob, readObject, type TaskJob } from './task-job.js';
 import { recoverTask, writeTask } from './write.js';
@@ -29,7 +29,7 @@ export async function performEffects(job: OperationJob, effects: OperationEffect
       if (effect.type === 'RenderForOperation') return renderAfresh(job);
       const task = tasks[effect.task];
       if (!task) throw new Error(`the plan has no task ${effect.task}`);
-      return performForTask({ ...job, task, manifests }, effect);
+      return performForTask({ task, manifests, ...job }, effect);
     }),
   );
 }
@@ -91,7 +91,7 @@ async function renderAfresh(job: OperationJob): Promise<Draft[]> {
         basis = renderBasis(setup, revisions);
     }
     const prepared = sync.manifests?.length
-      ? prepareGiven(await revealedManifests(job, request))
+      ? job.runtime.sources.prepareGiven(await revealedManifests(job, request))
       : await prepareSources(job, sources, revisions);
     const rendered = await render(job, prepared, revisions, secretsLost ? [] : [state.render]);
     return [...outcomes, { type: 'ManifestsRendered', data: { ...rendered, asOf, basis, hard: false } }];

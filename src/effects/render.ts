@@ -12,7 +12,6 @@ import { refOf } from '../domain/resource.js';
 import { buildSubjectOf } from '../domain/setup.js';
 import type { Source } from '../domain/spec/source.js';
 import { clip } from '../domain/text.js';
-import { readManifests } from '../sources/manifest-reader.js';
 import { SourceError } from '../sources/source-error.js';
 import type { PreparedRender } from '../sources/sources.js';
 import { clusterOf, type Job } from './job.js';
@@ -58,18 +57,6 @@ export function prepareSources(
     permitsRepository: (url) => permitsRepository(project, url),
     ...options,
   });
-}
-
-/** Manifests that came with a request, in place of a source. */
-export function prepareGiven(texts: string[]): PreparedRender {
-  const objects = texts.flatMap((text, index) =>
-    readManifests(Buffer.from(text), `operation.sync.manifests[${index}]`),
-  );
-  return {
-    inputs: fingerprint(texts),
-    commits: [],
-    render: () => Promise.resolve({ objects, sourceTypes: ['Directory'], unstableFields: [] }),
-  };
 }
 
 /**

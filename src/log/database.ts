@@ -1,8 +1,9 @@
 import pg from 'pg';
-import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
+import { DataSource, MigrationExecutor, QueryFailedError, type QueryRunner } from 'typeorm';
 import { migrations } from '../../migrations/index.js';
 import { type Logger, messageOf } from '../runtime/logger.js';
 import { type Backend, serverBackend } from './backend.js';
+import { DatabaseUnavailableError } from './unavailable.js';
 import { waitAtMost } from './pause.js';
 
 export interface Queryable {
@@ -42,6 +43,12 @@ export async function openDatabase(location: DatabaseLocation, logger: Logger): 
     await db.close();
     throw new Error(`Cannot open ${backend.description}: ${reasonOf(error)}`, { cause: error });
   }
+}
+
+/** The server answered, and not that it is starting, stopping or full (SQLSTATE classes 08, 53 and 57P). */
+function isAboutTheStatement(error: unknown): boolean {
+  const cause = error instanceof QueryFailedError ? (error.driverError as unknown) : error;
+  return cause instanceof pg.DatabaseError && !/^(08|53|57P)/.test(cause.code ?? '');
 }
 
 /** A refused connection to a name with several addresses has a code and no message. */
@@ -132,10 +139,14 @@ class PooledDatabase implements Database {
   }
 
   private async run<Row>(runner: QueryRunner, sql: string, parameters?: unknown[]): Promise<Row[]> {
-    const client = (await runner.connect()) as pg.Client;
-    const deadline = this.embedded ? undefined : setTimeout(() => void client.end(), QUERY_DEADLINE_MS);
+    let deadline: NodeJS.Timeout | undefined;
     try {
+      const client = (await runner.connect()) as pg.Client;
+      if (!this.embedded) deadline = setTimeout(() => void client.end(), QUERY_DEADLINE_MS);
       return (await runner.query(sql, parameters, true)).records as Row[];
+    } catch (error) {
+      if (this.embedded || isAboutTheStatement(error)) throw error;
+      throw new DatabaseUnavailableError(`Cannot reach ${this.backend.description}: ${reasonOf(error)}`);
     } finally {
       clearTimeout(deadline);
     }

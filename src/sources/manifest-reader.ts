@@ -29,8 +29,7 @@ export function parseYaml(text: string, fileName: string): Json[] {
   return new YamlReader().read(text, fileName).map(({ value }) => value);
 }
 
-export function readManifestFiles(files: ManifestFile[]): KubeObject[] {
-  const yaml = new YamlReader();
+export function readManifestFiles(files: ManifestFile[], yaml = new YamlReader()): KubeObject[] {
   const objects: KubeObject[] = [];
   for (const file of files) {
     if (file.found && isUnrelated(file)) continue;

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
+import { fingerprint } from '../domain/json.js';
 import type { Source } from '../domain/spec/source.js';
 import type { Logger } from '../runtime/logger.js';
 import { CacheFolder } from './cache-folder.js';
@@ -11,7 +12,7 @@ import { HttpClient } from './http-client.js';
 import { Parser } from './parser.js';
 import { prepareRender, type RenderServices } from './prepare-render.js';
 import { Packages } from './registries/packages.js';
-import type { PreparedRender, RenderRequest } from './render-request.js';
+import type { PreparedRender, Rendered, RenderRequest } from './render-request.js';
 import { PluginCatalog } from './tools/plugin-catalog.js';
 import { PluginDiscovery } from './tools/plugin-discovery.js';
 import { Workshop } from './tools/workshop.js';
@@ -66,6 +67,20 @@ export class Sources {
     const { application, permitsRepository, hard } = request;
     const fetcher = this.fetcher({ project: application.project, notBefore: Date.now(), permitsRepository, hard });
     return prepareRender(request, { ...this.services, fetcher });
+  }
+
+  /** Manifests that came with a request, in place of a source. */
+  prepareGiven(texts: string[]): PreparedRender {
+    const files = texts.map((text, index) => ({
+      name: `operation.sync.manifests[${index}]`,
+      bytes: Buffer.from(text),
+    }));
+    const render = async (): Promise<Rendered> => ({
+      objects: await this.services.parser.parse('manifests', files),
+      sourceTypes: ['Directory'],
+      unstableFields: [],
+    });
+    return { inputs: fingerprint(texts), commits: [], render };
   }
 
   /** Work in progress fails with an `AbortError`, which says nothing about its source. */

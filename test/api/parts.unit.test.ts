@@ -2,14 +2,42 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, get, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { PassThrough } from 'node:stream';
 import { describe, expect, it } from '@jest/globals';
 import { syncRequestOf } from '../../src/api/applications/sync-request.js';
 import { type Route, ROUTES, SyncBody, urlOf } from '../../src/api/contract/index.js';
 import { applicationFindings } from '../../src/api/doctor/application-findings.js';
 import { generalFindings } from '../../src/api/doctor/general-findings.js';
+import { BodyReader, parseBody } from '../../src/api/http/body.js';
 import { sendChunks } from '../../src/api/http/send.js';
 import { openApiDocument } from '../../src/api/openapi.js';
 import { eventually } from '../support/wait.js';
+
+describe('a request body', () => {
+  const MiB = 2 ** 20;
+  const upload = () => Object.assign(new PassThrough(), { headers: {} }) as PassThrough & IncomingMessage;
+
+  it('is refused for too many values, but not for commas in a text', () => {
+    const text = `\\"${',[{'.repeat(100_000)}`;
+
+    expect(() => parseBody(Buffer.from(JSON.stringify(Array(200_001).fill(0))))).toThrow('limit of 200000');
+    expect(parseBody(Buffer.from(JSON.stringify([text])))).toEqual([text]);
+  });
+
+  it('is refused while unfinished uploads hold the budget, unless it is small', async () => {
+    const reader = new BodyReader();
+    const read = (bytes: number) => reader.read(upload().end(Buffer.alloc(bytes)), 32 * MiB);
+    const stalled = [upload(), upload(), upload()];
+    const reads = stalled.map((request) => reader.read(request, 32 * MiB));
+    await Promise.all(stalled.map((request) => new Promise((done) => request.write(Buffer.alloc(32 * MiB), done))));
+
+    await expect(read(MiB)).rejects.toMatchObject({ status: 429 });
+    expect(await read(100)).toHaveLength(100);
+    for (const request of stalled) request.end();
+    await Promise.all(reads);
+    expect(await read(MiB)).toHaveLength(MiB);
+  });
+});
 
 describe('a sync body', () => {
   const requestOf = (body: object, sources = 1, options: string[] = []) =>

@@ -8,13 +8,16 @@ import { Runtime } from '../../runtime/runtime.js';
 import { type Push, pushConcerns, readWebhook, WebhookError } from '../../sources/webhooks.js';
 import { filterAsync } from '../access/rights.js';
 import { LIMITS, type ResponseOf } from '../contract/index.js';
+import { BodyReader } from '../http/body.js';
 import { ApiError } from '../http/errors.js';
-import { readBody } from '../http/input.js';
 import { Serves } from '../http/serves.js';
 import { ReadModels } from '../read-models.js';
 
 @Controller()
 export class WebhookController {
+  /** A budget of its own, since anyone can send a body here. */
+  private readonly bodies = new BodyReader();
+
   constructor(
     private readonly runtime: Runtime,
     private readonly models: ReadModels,
@@ -37,7 +40,7 @@ export class WebhookController {
   }
 
   private async pushOf(request: Request): Promise<Push | null> {
-    const body = await readBody(request, LIMITS.uploadBytes);
+    const body = await this.bodies.read(request, LIMITS.uploadBytes);
     const config = await this.models.config();
     try {
       return readWebhook(request.headers, body, config.webhookSecrets());

@@ -8,6 +8,10 @@ export const LIMITS = {
   bodyBytes: 4 * 2 ** 20,
   /** For the routes that take files. */
   uploadBytes: 32 * 2 ** 20,
+  /** Validating costs far more memory for each value than its text takes. */
+  bodyValues: 200_000,
+  /** Of the large bodies that are being received at once: for callers with a token, and as much again for webhooks. */
+  bufferedBytes: 96 * 2 ** 20,
   reasonLength: 1000,
 } as const;
 

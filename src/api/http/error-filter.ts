@@ -3,6 +3,7 @@ import type { Request, Response } from 'express';
 import { ClusterUnreachableError } from '../../cluster/client.js';
 import { RequestFailedError } from '../../cluster/failures.js';
 import { PreviewError } from '../../effects/preview.js';
+import { DatabaseUnavailableError } from '../../log/unavailable.js';
 import { QueryError } from '../../projections/filters.js';
 import type { Logger } from '../../runtime/logger.js';
 import { ApiError } from './errors.js';
@@ -31,6 +32,7 @@ export class ErrorFilter implements ExceptionFilter {
 
 function forCaller(error: unknown): ApiError | undefined {
   if (error instanceof ApiError) return error;
+  if (error instanceof DatabaseUnavailableError) return new ApiError('unavailable', 'the database cannot be reached');
   if (error instanceof QueryError) return new ApiError('invalid', error.message);
   if (error instanceof PreviewError) return new ApiError('precondition', error.message);
   if (error instanceof ClusterUnreachableError || error instanceof RequestFailedError) {
