@@ -18,6 +18,10 @@ it.each([
     'the last-applied annotation',
     secret('login', {}, { annotations: { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(login) } }),
   ],
+  [
+    "another tool's annotation",
+    secret('login', {}, { annotations: { 'kapp.k14s.io/original': JSON.stringify(login) } }),
+  ],
   ['a Secret inside Helm values', { spec: { source: { helm: { valuesObject: { extraObjects: [login] } } } } }],
   ["an operation's manifests", { operation: { sync: { manifests: [yaml(configMap('a'), login)] } } }],
   [
@@ -39,6 +43,20 @@ it("keeps a Secret's keys, and tells a changed value from an unchanged one", () 
     }),
     { seed: 7 },
   );
+});
+
+it("keeps those of a Secret's annotations that a plan depends on", () => {
+  const annotations = { 'argocd.argoproj.io/sync-wave': '1', 'helm.sh/hook': 'pre-install' };
+
+  expect(conceal(secret('login', {}, { annotations }), keys).metadata.annotations).toEqual(annotations);
+});
+
+it("expands the aliases of an operation's manifests within one limit for them all", () => {
+  const rows = (alias: string) => `[${Array(14).fill(alias).join(',')}]`;
+  const bomb = `{apiVersion: v1, kind: A, metadata: {name: a}, a: &a ${'x'.repeat(999)}, b: &b ${rows('*a')}, c: &c ${rows('*b')}, d: ${rows('*c')}}`;
+  const { manifests } = conceal({ sync: { manifests: Array(200).fill(bomb) } }, keys).sync;
+
+  expect(manifests.filter((text: string) => !text.startsWith('hmac:'))).toHaveLength(1);
 });
 
 it('leaves a reference to a Secret as it is', () => {

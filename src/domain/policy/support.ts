@@ -109,7 +109,10 @@ const settings = [
     'resource.customizations.knownTypeFields.*',
     'Use ignoreDifferences where a controller reformats a value.',
   ),
-  ...unsupported('resource.sensitive.mask.annotations', "Only a Secret's data is masked."),
+  ...notNeeded(
+    'resource.sensitive.mask.annotations',
+    "A Secret's annotations are masked, but for Argo CD's and Helm's.",
+  ),
   ...unsupported('timeout.hard.reconciliation', 'Ask for a hard refresh. 0 is accepted.'),
   ...unsupported('helm.enable kustomize.enable', 'The tool cannot be turned off. true is accepted.'),
   ...unsupported('jsonnet.enable', 'Render Jsonnet with a plugin. false is accepted.'),
