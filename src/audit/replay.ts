@@ -3,7 +3,7 @@ import { foldedDocument } from '../domain/application/evolve.js';
 import type { Digest, Documents } from '../domain/documents.js';
 import { describeEvent } from '../domain/events/describe.js';
 import type { Envelope } from '../domain/events/envelope.js';
-import { asEvents, type Draft, type Event } from '../domain/events/index.js';
+import { asEvents, type Draft, type Event, eventSchemas } from '../domain/events/index.js';
 import { canonicalJson, sameJson, valueAt } from '../domain/json.js';
 import { decideOperation, operationDocuments } from '../domain/operation/decide.js';
 import { evolveOperation } from '../domain/operation/evolve.js';
@@ -35,6 +35,12 @@ export type BlobReader = (digest: string) => Promise<Uint8Array | undefined>;
 
 /** These are the application's decider's. To the operation they are input. */
 const RULED_ELSEWHERE = new Set<string>(['SyncRequested', 'OperationStarted', 'SyncSuperseded', 'OperationReleased']);
+
+const ALWAYS_DECIDED = new Set(
+  Object.entries(eventSchemas).flatMap(([type, { shape }]) =>
+    'basedOn' in shape && !shape.basedOn.safeParse(undefined).success ? type : [],
+  ),
+);
 
 /** A digest is keyed, and an auditor has no key. So what a decision writes is named by the recorded blob with the same content. */
 class RecordedDocuments implements Documents {
@@ -137,10 +143,11 @@ class Replayer {
 
   /** The events of one decision are appended together, and name the same version. */
   private decisionAt(events: Event[], index: number): Event[] {
-    const basedOn = (event: Event | undefined): unknown =>
-      event?.operation === this.operation && !RULED_ELSEWHERE.has(event.type)
-        ? valueAt(event.data, 'basedOn')
-        : undefined;
+    const basedOn = (event: Event | undefined): unknown => {
+      if (event?.operation !== this.operation || RULED_ELSEWHERE.has(event.type)) return undefined;
+      // A forged decision must not pass for input by leaving its version out.
+      return valueAt(event.data, 'basedOn') ?? (ALWAYS_DECIDED.has(event.type) ? null : undefined);
+    };
     const version = basedOn(events[index]);
     let end = index;
     while (version !== undefined && basedOn(events[end]) === version) end++;
@@ -150,7 +157,7 @@ class Replayer {
   private async decideAgain(state: OperationState, events: Event[], recorded: Event[]): Promise<Replay['difference']> {
     const [first] = recorded;
     if (!first) return undefined;
-    const basedOn = Math.min(Number(valueAt(first.data, 'basedOn')), first.version - 1);
+    const basedOn = Math.min(Number(valueAt(first.data, 'basedOn') ?? Infinity), first.version - 1);
     const offset = events[0]?.version ?? 0;
     for (const event of events.slice(state.version + 1 - offset, Math.max(basedOn + 1 - offset, 0))) {
       if (event.operation === this.operation) await this.documents.load([foldedDocument(event)]);

@@ -27,4 +27,14 @@ describe.each(readdirSync(folder))('%s', (name) => {
       expect(data.rules === RULES_VERSION ? ['match'] : ['match', 'rules-changed']).toContain(verdict);
     }
   });
+
+  it('does not take a decision for input because it names no version', async () => {
+    const { events, blobs } = await open();
+    const end = events.find(({ type }) => type === 'OperationSucceeded')!;
+    delete (end.data as { basedOn?: number }).basedOn;
+
+    const replay = await replayOperation(events, end.operation!, async (digest) => blobs.get(digest)?.bytes);
+
+    expect(replay.difference?.position).toBe(end.position);
+  });
 });
