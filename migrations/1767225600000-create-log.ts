@@ -18,6 +18,8 @@ const EVENTS = `
   );
   CREATE INDEX events_by_operation ON events (operation, position) WHERE operation IS NOT NULL;
   CREATE INDEX events_by_type ON events (type, position);
+  -- Rows are laid down in the order of time, near enough, so this index costs next to nothing.
+  CREATE INDEX events_by_time ON events USING brin (time) WITH (autosummarize = on);
 
   CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
   BEGIN

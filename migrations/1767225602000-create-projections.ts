@@ -61,6 +61,9 @@ const TABLES = `
     terms     text[] COLLATE "C" NOT NULL
   );
   CREATE INDEX drift_by_stream ON drift (stream, position);
+  CREATE INDEX drift_by_namespace ON drift (namespace, position);
+  CREATE INDEX drift_by_time ON drift (time);
+  CREATE INDEX drift_by_term ON drift USING gin (terms) WITH (gin_pending_list_limit = 256);
 
   -- What the projection carries from one operation of an application to the next.
   CREATE TABLE application_trends (

@@ -38,9 +38,9 @@ const RUN_OF_OPERATION = `
   FROM events JOIN streams USING (stream) WHERE operation = $1 GROUP BY stream ORDER BY min(position) LIMIT 1`;
 
 // Times come from several clocks, so a run may hold events whose own time is just outside the range.
-const RUN_IN_TIME = `
+const RUNS_IN_TIME = `
   SELECT stream, min(version) AS first, max(version) AS last FROM events
-  WHERE stream = $1 AND time BETWEEN $2::timestamptz AND $3::timestamptz GROUP BY stream`;
+  WHERE stream = ANY($1) AND time BETWEEN $2::timestamptz AND $3::timestamptz GROUP BY stream`;
 
 const LINKED_BLOBS = `
   SELECT digest, coalesce(size, 0) AS size FROM stream_blobs LEFT JOIN blobs USING (digest)
@@ -73,11 +73,13 @@ async function findRuns({ db, log }: Store, selection: BundleSelection): Promise
     if (runs.length === 0) throw new UnknownOperationError(`There is no operation ${selection.operation}.`);
     return runs;
   }
-  const { since = '-infinity', until = 'infinity' } = selection;
-  const streams = selection.streams ?? (await log.streams('')).map(({ stream }) => stream);
-  const runs: Run[] = [];
-  for (const stream of new Set(streams)) runs.push(...(await db.query<Run>(RUN_IN_TIME, [stream, since, until])));
-  return runs;
+  const { since, until } = selection;
+  const whole = (await log.streams('')).map(({ stream, version }): Run => ({ stream, first: 1, last: version }));
+  const streams = [...new Set(selection.streams ?? whole.map(({ stream }) => stream))];
+  const runs =
+    since || until ? await db.query<Run>(RUNS_IN_TIME, [streams, since ?? '-infinity', until ?? 'infinity']) : whole;
+  const byStream = new Map(runs.map((run) => [run.stream, run]));
+  return streams.flatMap((stream) => byStream.get(stream) ?? []);
 }
 
 async function* sealedLines(content: AsyncIterable<BundleRecord>, keyring: Keyring): AsyncGenerator<string> {

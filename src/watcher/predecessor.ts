@@ -9,11 +9,17 @@ import { withoutCredentials } from '../domain/repository-url.js';
 import type { KubeObject } from '../domain/resource.js';
 import { type ApplicationDocument, NamespaceMetadata, projectNameOf } from '../domain/spec/application.js';
 import { clip } from '../domain/text.js';
+import { isStorableTime } from '../domain/time.js';
 import type { Recorder } from '../state/recorder.js';
 import { derivedId } from './document.js';
 
 const name = z.string().max(1024);
-const time = z.iso.datetime({ offset: true }).transform((text) => new Date(text).toISOString());
+// Whoever may edit an Application can write its status, and the history's columns hold less than JSON does.
+const time = z.iso
+  .datetime({ offset: true })
+  .transform((text) => new Date(text).toISOString())
+  .refine(isStorableTime);
+const count = z.int().min(0).max(1_000_000_000);
 const revisions = { revision: name.optional(), revisions: z.array(name).max(100).optional() };
 const initiatedBy = z.object({ username: name.optional(), automated: z.boolean().optional() }).optional();
 
@@ -28,7 +34,7 @@ const ListedResource = z.object({
 });
 const HistoryItem = z.looseObject({
   ...revisions,
-  id: z.int().default(0),
+  id: count.default(0),
   deployStartedAt: time.optional(),
   deployedAt: time,
   initiatedBy,
@@ -37,7 +43,7 @@ const EndedOperation = z.object({
   phase: z.enum(['Succeeded', 'Failed', 'Error']),
   startedAt: time,
   finishedAt: time,
-  retryCount: z.int().default(0),
+  retryCount: count.default(0),
   operation: z.object({ initiatedBy, sync: z.object({ dryRun: z.boolean().optional() }).optional() }).optional(),
   syncResult: z.looseObject(revisions).optional(),
 });

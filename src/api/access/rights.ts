@@ -133,11 +133,18 @@ export class Rights {
     if (id) return { namespaces: [], streams: (await this.may(caller, 'get', id)) ? [applicationStream(id)] : [] };
     const candidates = (await this.namespaces()).filter((one) => !namespace || one === namespace);
     const namespaces = await this.openNamespaces(caller, candidates);
-    const streams: string[] = [];
-    for (const closed of candidates.filter((one) => !namespaces.includes(one))) {
-      streams.push(...(await this.visibleStreams(caller, `${APPLICATION_STREAMS}${closed}/`)));
-    }
-    return { namespaces, streams };
+    const closed = new Set(candidates.filter((one) => !namespaces.includes(one)));
+    return { namespaces, streams: closed.size > 0 ? await this.visibleByName(caller, closed) : [] };
+  }
+
+  /** Only an application that some role names can be visible in a namespace that is closed to the caller. */
+  private async visibleByName(caller: Caller, closed: Set<string>): Promise<string[]> {
+    const { names } = await this.candidates.forceFetch(caller.key);
+    const streams = (await this.runtime.store.log.streams(APPLICATION_STREAMS)).flatMap(({ stream }) => {
+      const id = applicationOf(stream);
+      return id && closed.has(id.namespace) && names?.has(id.name) !== false ? stream : [];
+    });
+    return filterAsync(streams, (stream) => this.seesStream(caller, stream));
   }
 
   async visibleStreams(caller: Caller, prefix: string): Promise<string[]> {

@@ -7,6 +7,7 @@ import { trustedKeyId } from '../../audit/signing.js';
 import { verifyLog } from '../../audit/verify-log.js';
 import { applicationOf, applicationStream, projectStream } from '../../domain/streams.js';
 import { Batcher } from '../../log/batcher.js';
+import { checkedTime } from '../../projections/read/conditions.js';
 import { Runtime } from '../../runtime/runtime.js';
 import { applicationNotFound, filterAsync, Rights } from '../access/rights.js';
 import { Catalog } from '../applications/catalog.js';
@@ -73,6 +74,7 @@ export class AuditController {
 
   private async selectionOf({ caller, query }: Call<'exportBundle'>): Promise<BundleSelection> {
     const { operation, project, since, until } = query;
+    for (const time of [since, until]) if (time) checkedTime(time);
     const narrowing = this.viewpoint.narrowing(query);
     if (operation) {
       if (project || since || until) throw invalidInput(['query.operation: cannot go with project, since or until']);

@@ -1,3 +1,4 @@
+import { isStorableTime } from '../../domain/time.js';
 import { APPLICATION_STREAMS, type ApplicationId, applicationStream } from '../../domain/streams.js';
 import { type Period, QueryError, type Visibility } from '../filters.js';
 import type { Page } from '../shapes.js';
@@ -51,7 +52,7 @@ export class Conditions {
 /** In UTC, and within the years that PostgreSQL reads in this form. */
 export function checkedTime(time: string): string {
   const iso = Number.isNaN(Date.parse(time)) ? '' : new Date(time).toISOString();
-  if (!/^(?!0000)\d{4}-/.test(iso)) throw new QueryError(`"${time}" is not a time between the years 1 and 9999.`);
+  if (!isStorableTime(iso)) throw new QueryError(`"${time}" is not a time between the years 1 and 9999.`);
   return iso;
 }
 

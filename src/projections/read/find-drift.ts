@@ -22,7 +22,10 @@ export async function findDrift(
   where.ofApplication(filter.application);
   where.during('time', filter);
   where.when(filter.manager, (manager) => `manager = ${manager}`);
-  where.when(filter.resource ? resourceFilterTerm(filter.resource) : undefined, (term) => `${term} = ANY(terms)`);
+  where.when(
+    filter.resource ? resourceFilterTerm(filter.resource) : undefined,
+    (term) => `terms @> ARRAY[${term}::text]`,
+  );
   where.when(readCursor(cursor, 1)[0], (position) => `position < ${position}`);
   const rows = await db.query<DriftEntry>(
     `SELECT position, ${isoTime('time')} AS time, ${APPLICATION} AS application, resource, deleted, fields, manager,

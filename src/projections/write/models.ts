@@ -80,7 +80,9 @@ function operationColumns(row: OperationRow): Record<string, unknown> {
     firstChanges: row.changes.slice(0, FIRST_CHANGES),
     terms: [...new Set(termsOf(row))],
   };
-  return Object.fromEntries(Object.entries({ ...row, ...derived }).map(([field, value]) => [columnOf(field), value]));
+  return Object.fromEntries(
+    [...Object.entries(row), ...Object.entries(derived)].map(([field, value]) => [columnOf(field), value]),
+  );
 }
 
 function termsOf(row: OperationRow): string[] {
