@@ -18,7 +18,9 @@ export interface HttpOptions {
   accept?: string;
   /** Sent in place of the remote's own, and to the origin of the requested URL, whichever that is. */
   authorization?: string;
+  userAgent?: string;
   maxBytes?: number;
+  timeoutMs?: number;
 }
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -47,7 +49,8 @@ export class HttpClient {
       this.signal.throwIfAborted();
       const deadline = new AbortController();
       const abort = (): void => deadline.abort();
-      const timer = setTimeout(abort, LIMITS.downloadTimeoutMs);
+      const { timeoutMs = LIMITS.downloadTimeoutMs } = options;
+      const timer = setTimeout(abort, timeoutMs);
       this.signal.addEventListener('abort', abort);
       try {
         return await this.follow(new URL(url), remote, options, deadline.signal);
@@ -55,7 +58,7 @@ export class HttpClient {
         this.signal.throwIfAborted();
         if (error instanceof SourceError) throw error;
         const cause = deadline.signal.aborted
-          ? `not done within the time limit of ${LIMITS.downloadTimeoutMs / 1000} s`
+          ? `not done within the time limit of ${timeoutMs / 1000} s`
           : `the request failed (${(error as NodeJS.ErrnoException).code ?? 'no answer'})`;
         throw new SourceError(`${displayUrl(url)}: ${cause}`);
       } finally {
@@ -72,7 +75,7 @@ export class HttpClient {
       const stored = url.origin === remote.origin ? remote.credentials.authorization : undefined;
       const authorization = (url.origin === first.origin ? options.authorization : undefined) ?? stored;
       const headers = {
-        'user-agent': 'synclog',
+        'user-agent': options.userAgent ?? 'synclog',
         accept: options.accept ?? '*/*',
         ...(authorization && { authorization }),
       };

@@ -5,14 +5,24 @@ import type { HttpClient } from '../http-client.js';
 import { KeyedLimit } from '../keyed-limit.js';
 import { LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
+import { readAdvertisement } from './advertisement.js';
 import { GitRefusal, type RemoteCall, runRemoteGit } from './git-command.js';
 
 const DISCOVERY = '/info/refs?service=git-upload-pack';
+
+/** Some hosts speak Git's protocol only to a client that has its name. */
+const DIRECT_LISTING = { userAgent: 'git/synclog', maxBytes: LIMITS.refListingBytes, timeoutMs: 5_000 };
+const LEAVE_TO_GIT_MS = 600_000;
+
+function discoveryUrl({ url }: Remote): string {
+  return url.replace(/\/$/, '') + DISCOVERY;
+}
 
 /** Runs the Git commands that talk to servers, and follows the redirects that Git must not follow with credentials. */
 export class GitNetwork {
   private readonly perHost = new KeyedLimit(LIMITS.requestsPerHost);
   private readonly moved = new LRUCache<string, string>({ max: 1000, ttl: 600_000 });
+  private readonly answersDirectly = new LRUCache<string, boolean>({ max: 10_000 });
 
   constructor(
     private readonly http: HttpClient,
@@ -31,12 +41,45 @@ export class GitNetwork {
         return await runRemoteGit(this.current(remote), call);
       } catch (error) {
         if (!(error instanceof GitRefusal && /returned error: 30[12378]/.test(error.output ?? ''))) throw error;
-        const { url } = await this.http.get(remote.url.replace(/\/$/, '') + DISCOVERY, remote);
+        const { url } = await this.http.get(discoveryUrl(remote), remote);
         if (!url.endsWith(DISCOVERY)) throw error;
         this.moved.set(contentKey(remote), url.slice(0, -DISCOVERY.length));
         return runRemoteGit(this.current(remote), call);
       }
     });
+  }
+
+  /**
+   * As `git ls-remote` prints them. Over HTTP that is one request, and two processes cost several times as much. So once
+   * Git has listed a repository, we ask for ourselves. Git knows more proxies and authorities, and has the last word.
+   */
+  async listRefs(remote: Remote, signal: AbortSignal): Promise<string> {
+    const key = contentKey(remote);
+    if (this.answersDirectly.get(key)) {
+      const refs = await this.askForRefs(this.current(remote));
+      if (refs !== undefined) return refs;
+      this.answersDirectly.set(key, false, { ttl: LEAVE_TO_GIT_MS });
+    }
+    const output = await this.run(remote, {
+      title: `listing the refs of ${remote.url}`,
+      args: (url) => ['ls-remote', '--', url],
+      // Version 0 sends the refs in its first answer, where version 2 needs a second request.
+      config: { 'protocol.version': '0' },
+      timeoutMs: LIMITS.listingTimeoutMs,
+      signal,
+    });
+    if (remote.scheme.startsWith('http') && !this.answersDirectly.has(key)) this.answersDirectly.set(key, true);
+    return output.toString();
+  }
+
+  private async askForRefs(remote: Remote): Promise<string | undefined> {
+    try {
+      const { status, body } = await this.http.get(discoveryUrl(remote), remote, DIRECT_LISTING);
+      return status === 200 ? readAdvertisement(body) : undefined;
+    } catch (error) {
+      if (error instanceof SourceError) return undefined;
+      throw error;
+    }
   }
 
   private current(remote: Remote): Remote {

@@ -71,15 +71,7 @@ export class GitRepositories {
   }
 
   private async list(remote: Remote): Promise<Refs> {
-    const output = await this.context.network.run(remote, {
-      title: `listing the refs of ${remote.url}`,
-      args: (url) => ['ls-remote', '--', url],
-      // Version 0 sends the refs in its first answer, where version 2 needs a second request.
-      config: { 'protocol.version': '0' },
-      timeoutMs: LIMITS.listingTimeoutMs,
-      signal: this.context.signal,
-    });
-    return new Refs(output.toString());
+    return new Refs(await this.context.network.listRefs(remote, this.context.signal));
   }
 
   private async complete(remote: Remote, abbreviation: string): Promise<string> {
