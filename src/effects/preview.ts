@@ -44,6 +44,7 @@ export interface ResourceDiff {
   predicted: JsonObject | null;
   differences: string[];
   requiresPruning?: true;
+  spared?: string;
   failure?: Failure;
 }
 
@@ -89,9 +90,8 @@ export function previewDiff(
         shown(runtime, object),
         leftover ? null : shown(runtime, status === 'Synced' ? object : (predicted ?? object)),
       ];
-      return [
-        { resource, status, live: before, predicted: after, differences, requiresPruning: leftover && true, failure },
-      ];
+      const pruning = leftover && { requiresPruning: true as const, spared: leftover.spared };
+      return [{ resource, status, live: before, predicted: after, differences, ...pruning, failure }];
     });
     return { revisions, resources: diffs.flat() };
   });

@@ -210,6 +210,7 @@ export const Diff = z.object({
       predicted: objectOf('What a sync would leave, by server dry-run').nullable(),
       differences: z.array(z.string()),
       requiresPruning: z.literal(true).optional(),
+      spared: z.string().optional().describe('Why a sync would keep it, even with pruning on'),
       failure: Failure.optional(),
     }),
   ),

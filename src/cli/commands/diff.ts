@@ -44,10 +44,10 @@ async function fetchDiff(client: Client, name: string, flags: DiffFlags): Promis
   return client.call('diffLocal', { params, query, body: { files } });
 }
 
-function effectOf({ status, live, failure, requiresPruning }: ResourceDiff): string {
+function effectOf({ status, live, failure, requiresPruning, spared }: ResourceDiff): string {
   if (status === 'Unknown') return 'could not be compared';
   if (failure) return 'would be refused';
-  if (requiresPruning) return 'would be pruned';
+  if (requiresPruning) return spared ? `is no longer rendered, and would be kept (${spared})` : 'would be pruned';
   return live ? 'would change' : 'would be created';
 }
 

@@ -9,8 +9,12 @@ export function differs({ status, requiresPruning }: ComparedResource): boolean 
 }
 
 /** What a sync would do with it. */
-export function ChangeTag({ item: { status, live, requiresPruning, failure } }: { item: ComparedResource }): ReactNode {
-  if (requiresPruning) return <Tag tone="warn">to prune</Tag>;
+export function ChangeTag({
+  item: { status, live, requiresPruning, spared, failure },
+}: {
+  item: ComparedResource;
+}): ReactNode {
+  if (requiresPruning) return <Tag tone="warn">{spared ? 'left over, and kept' : 'to prune'}</Tag>;
   if (status === 'Synced') return null;
   if (status === 'Unknown') return <Tag>unknown</Tag>;
   return failure ? <Tag tone="bad">would be refused</Tag> : <Tag tone="busy">{live ? 'to change' : 'to create'}</Tag>;

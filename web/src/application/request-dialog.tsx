@@ -44,7 +44,8 @@ export function RequestDialog(props: Props): ReactNode {
     onSuccess: ({ synclog }) => navigate(operationPath(synclog.requestedOperation ?? '')),
   });
 
-  const leftovers = preview?.filter(({ requiresPruning }) => requiresPruning).map(({ resource }) => resource) ?? [];
+  const leftovers =
+    preview?.filter(({ requiresPruning, spared }) => requiresPruning && !spared).map(({ resource }) => resource) ?? [];
   const deletes = prune && !dryRun && leftovers.length > 0;
   // Agreement is to one list. It lapses when the list changes.
   const list = JSON.stringify(leftovers);
