@@ -1,6 +1,6 @@
 import type { ClusterInfo } from '../domain/events/values.js';
 import { type JsonObject, listAt, textAt } from '../domain/json.js';
-import { formatRef, joinApiVersion, type KubeObject, type ResourceRef } from '../domain/resource.js';
+import { type GroupKind, formatRef, joinApiVersion, type KubeObject, type ResourceRef } from '../domain/resource.js';
 import { type KubeClient, succeeded } from './client.js';
 import { type ApiResource, Discovery, isPathSegment, pathOf } from './discovery.js';
 import { classify, isObjectMissing, RequestFailedError } from './failures.js';
@@ -8,11 +8,6 @@ import { classify, isObjectMissing, RequestFailedError } from './failures.js';
 const PAGE_SIZE = 250;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const VERSION_MAX_AGE_MS = 60_000;
-
-export interface GroupKind {
-  group: string;
-  kind: string;
-}
 
 export interface ListOptions {
   namespace?: string;

@@ -2,8 +2,6 @@ import { ANNOTATIONS } from '../domain/annotations.js';
 import { isObject, type Json, type JsonObject, parseJson } from '../domain/json.js';
 import type { KubeObject } from '../domain/resource.js';
 
-export const LAST_APPLIED = ANNOTATIONS.lastApplied;
-
 /** Annotations that controllers, or we, rewrite without the object meaning anything else. */
 const BOOKKEEPING = new Set([
   'deployment.kubernetes.io/revision',
@@ -17,13 +15,13 @@ const BOOKKEEPING = new Set([
 
 /** All of an object that can bear on whether it is in sync. Last-applied counts by what it says, not by how it is written. */
 export function comparableForm(object: KubeObject): JsonObject {
-  const { status, ...content } = object;
-  const { managedFields, resourceVersion, generation, annotations = {}, ...metadata } = object.metadata;
+  const { status, metadata: whole, ...content } = object;
+  const { managedFields, resourceVersion, generation, annotations = {}, ...metadata } = whole;
   const kept = withoutBookkeeping(annotations).map(([key, value]): [string, Json] => [
     key,
-    key === LAST_APPLIED ? (parseLastApplied(value) ?? value) : value,
+    key === ANNOTATIONS.lastApplied ? (parseLastApplied(value) ?? value) : value,
   ]);
-  return { ...content, metadata: kept.length > 0 ? { ...metadata, annotations: Object.fromEntries(kept) } : metadata };
+  return { metadata: kept.length > 0 ? { annotations: Object.fromEntries(kept), ...metadata } : metadata, ...content };
 }
 
 export function withoutBookkeeping(annotations: Record<string, string>): [string, string][] {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Json, textAt, valueAt } from '../domain/json.js';
-import { type KubeObject, refOf, resourceKey } from '../domain/resource.js';
+import { type GroupKind, type KubeObject, refOf, resourceKey } from '../domain/resource.js';
 import { isWarmingUp, type KubeResponse } from './client.js';
-import { type Cluster, type GroupKind, selectorsOf } from './cluster.js';
+import { type Cluster, selectorsOf } from './cluster.js';
 import { type ApiResource, pathOf } from './discovery.js';
 import { classify, RequestFailedError } from './failures.js';
 

@@ -2,11 +2,17 @@ import { type Directives, directivesOf } from './directives.js';
 import type { Digest } from './documents.js';
 import type { SourceType } from './events/values.js';
 import { isObject, type Json, textAt, valueAt } from './json.js';
-import { formatRef, isCrd, type KubeObject, type ResourceRef, resourceKey, splitApiVersion } from './resource.js';
+import {
+  type GroupKind,
+  formatRef,
+  isCrd,
+  type KubeObject,
+  type ResourceRef,
+  resourceKey,
+  splitApiVersion,
+} from './resource.js';
 
 import { clip } from './text.js';
-
-export type GroupKind = Pick<ResourceRef, 'group' | 'kind'>;
 
 export interface StoredManifest {
   manifest: Digest<KubeObject>;

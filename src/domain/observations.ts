@@ -2,6 +2,9 @@ import type { DataOf } from './events/index.js';
 import type { Observation } from './events/values.js';
 import { isOlderVersion } from './resource.js';
 
+/** Outside an operation, a controller that rewrites an object all day gets one `ResourceChanged` in this time. */
+export const CHANGE_THROTTLE_MS = 10_000;
+
 /** The watcher and a worker record what they see without waiting for each other, so the log's order does not tell which is later. */
 export function newerOf(known: Observation | null | undefined, seen: Observation | null): Observation | null {
   return known && seen && isOlderVersion(seen.resourceVersion, known.resourceVersion) ? known : seen;

@@ -21,6 +21,8 @@ export interface InventoryEntry {
   wave?: number;
   pruneLast?: true;
   hook?: true;
+  /** For an automated sync: an earlier sync left it with nothing to write, and neither it nor its manifest has changed since. */
+  settled?: { healthy: boolean };
 }
 
 /** What we make of an object that is in the inventory and no longer rendered. */

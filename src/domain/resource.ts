@@ -66,7 +66,7 @@ export function namespaceRef(name: string): ResourceRef {
   return { group: '', kind: 'Namespace', namespace: '', name };
 }
 
-type GroupKind = Pick<ResourceRef, 'group' | 'kind'>;
+export type GroupKind = Pick<ResourceRef, 'group' | 'kind'>;
 export const isNamespace = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Namespace';
 export const isSecret = ({ group, kind }: GroupKind): boolean => group === '' && kind === 'Secret';
 export const isApplication = ({ group, kind }: GroupKind): boolean => group === 'argoproj.io' && kind === 'Application';

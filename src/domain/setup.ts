@@ -78,7 +78,22 @@ export function readSetup(
 
   const options = overrides.options ?? spec.syncPolicy?.syncOptions ?? [];
   const instance = instanceName(id, controlNamespace);
-  return { ...subject, instance, document, spec, sources, options, destinationNamespace, cluster, project, settings };
+  const { application } = subject;
+  return {
+    id,
+    controlNamespace,
+    application,
+    context,
+    instance,
+    document,
+    spec,
+    sources,
+    options,
+    destinationNamespace,
+    cluster,
+    project,
+    settings,
+  };
 }
 
 export function trackerOf({ settings, instance, destinationNamespace }: Setup): Tracker {

@@ -9,7 +9,7 @@ import { markOf } from '../domain/policy/tracking.js';
 import { isHidden } from '../domain/pruning.js';
 import type { ComparedResource } from '../domain/records.js';
 import { type KubeObject, namespaceRef } from '../domain/resource.js';
-import { trackerOf } from '../domain/setup.js';
+import { comparisonBasis, trackerOf } from '../domain/setup.js';
 import { applyOptionsOf, desiredObject, dryRun, hasIgnoreRules, Manifests } from './desired.js';
 import { clusterOf, failureOf, firstDifferences, forRecord, type Job } from './job.js';
 import { judgeAmongNeighbours } from './neighbours.js';
@@ -59,7 +59,9 @@ async function findAbsentNamespace(job: Job, rows: Row[]): Promise<string | null
   );
   if (namespace === '' || unread.length < 2) return null;
   try {
-    return (await clusterOf(job).get(namespaceRef(namespace))) ? null : namespace;
+    if (await clusterOf(job).get(namespaceRef(namespace))) return null;
+    job.findings?.keepAbsent(namespaceRef(namespace));
+    return namespace;
   } catch (error) {
     if (error instanceof RequestFailedError) return null;
     throw error;
@@ -83,12 +85,14 @@ async function compareRendered(
   const manifest = manifests.placed(entry);
   for (let conflicts = 0; ; conflicts++) {
     const live = await read();
-    if (!live)
+    if (!live) {
+      job.findings?.keepAbsent(entry.resource);
       return {
         result: { status: 'OutOfSync', live },
         live,
         predicted: await desiredObject(job, entry, manifest, null),
       };
+    }
     const assessment = await assessDifference(job, entry, manifest, live);
     const failure = assessment.outcome === 'failed' ? forRecord(assessment.failure) : undefined;
     if (failure?.reason === 'Conflict' && conflicts < MOST_CONFLICTS) continue;
@@ -118,6 +122,7 @@ async function assessDifference(
 ): Promise<Assessment> {
   const options = applyOptionsOf(job.setup, entry, live);
   const first = await dryRun(job, entry, await desiredObject(job, entry, manifest, live), live, options);
+  job.findings?.keepDryRun(entry, comparisonBasis(job.setup), live, first);
   if (first.outcome !== 'failed' || !(options.replace || hasIgnoreRules(job.setup, entry.resource))) return first;
   // A replace of an unchanged Job is refused, and so is a change to an immutable field that is ignored. Neither is a difference.
   const second = await dryRun(job, entry, await desiredObject(job, entry, manifest, live, true), live, {

@@ -112,7 +112,7 @@ export function dryRun(
   const rules = ignoreRulesOf(job.setup, resource);
   const digest = previousManifest(job, resource);
   const recorded = digest === undefined ? undefined : job.recorder.documents.find(digest);
-  const options = { ...given, previous: recorded && withoutSealedMark(recorded) };
+  const options = { previous: recorded && withoutSealedMark(recorded), ...given };
   if (!rules) return assess(clusterOf(job), desired, live, options);
   // Last-applied repeats the ignored fields, so it has to be ignored with them.
   const pointer = `/metadata/annotations/${ANNOTATIONS.lastApplied.replace('/', '~1')}`;

@@ -14,6 +14,7 @@ import { holdsOthers, isCrd, isNamespace, type KubeObject } from '../domain/reso
 import { trackerOf } from '../domain/setup.js';
 import { assessTask, desiredFor, isThisRun } from './assess-task.js';
 import { isOn } from './desired.js';
+import type { Finding } from './findings.js';
 import { clusterOf, failureOf, firstDifferences, forRecord } from './job.js';
 import { judgeAmongNeighbours } from './neighbours.js';
 import { aboutTask, observe, readObject, type TaskJob } from './task-job.js';
@@ -79,10 +80,10 @@ async function passed(
   return {
     type: 'DryRunPassed',
     data: {
-      ...aboutTask(job),
       live: await observe(job, live),
       differences: live ? firstDifferences(differences) : [],
       next,
+      ...aboutTask(job),
     },
   };
 }
@@ -108,7 +109,8 @@ async function checkWrite(job: TaskJob): Promise<Outcome> {
   const isInNewNamespace =
     task.rereads === 0 &&
     neededTasks(job).some(({ resource, action }) => isNamespace(resource) && action === 'created');
-  const live = isInNewNamespace ? null : await readObject(job);
+  const found: Finding | undefined = isInNewNamespace ? { live: null } : findingFor(job);
+  const live = found ? found.live : await readObject(job);
 
   if (live && task.type !== 'Namespace') {
     const mark = markOf(live, trackerOf(setup));
@@ -119,7 +121,15 @@ async function checkWrite(job: TaskJob): Promise<Outcome> {
     const outcome = task.type === 'Hook' ? await checkExistingHook(job, live) : null;
     if (outcome) return outcome;
   }
-  return conclude(job, live, await assessTask(job, live));
+  return conclude(job, live, found?.assessment ?? (await assessTask(job, live)));
+}
+
+/** A comparison speaks for no other user, and for no time after something that the task needs was written. */
+function findingFor({ findings, task, operation, impersonate }: TaskJob): Finding | undefined {
+  const { plan, number, waitedSince } = operation.attempt;
+  const found = plan ? findings?.take(task, plan.basis) : undefined;
+  const isFirstLook = number === 1 && waitedSince === null && !task.deferred && task.type !== 'Hook';
+  return isFirstLook && !impersonate ? found : undefined;
 }
 
 function checkExistingHook(job: TaskJob, live: KubeObject): Promise<Outcome> | null {

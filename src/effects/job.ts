@@ -10,6 +10,7 @@ import type { Setup } from '../domain/setup.js';
 import { clip } from '../domain/text.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Recorder } from '../state/recorder.js';
+import type { Findings } from './findings.js';
 
 /** What an effect works with. An effect answers with events; it throws only if the cluster or our own store fails it. */
 export interface Job {
@@ -17,6 +18,7 @@ export interface Job {
   recorder: Recorder;
   state: ApplicationState;
   setup: Setup;
+  findings?: Findings;
 }
 
 export function clusterOf({ runtime, setup }: Job): Cluster {

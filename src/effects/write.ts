@@ -101,9 +101,9 @@ async function succeeded(job: TaskJob, object: KubeObject | null, inferred?: tru
     data: { auditId, purpose, precondition },
   } = intentOf(job);
   const isAnother = precondition !== null && object?.metadata.uid !== precondition.uid;
-  const data = { ...aboutTask(job), auditId, purpose, inferred, live: isAnother ? null : await observe(job, object) };
+  const data = { auditId, purpose, inferred, live: isAnother ? null : await observe(job, object), ...aboutTask(job) };
   if (type === 'PruneStarted') return { type: 'PruneSucceeded', data };
-  if (type === 'ApplyStarted') return { type: 'ApplySucceeded', data: { ...data, created: precondition === null } };
+  if (type === 'ApplyStarted') return { type: 'ApplySucceeded', data: { created: precondition === null, ...data } };
   return { type: precondition === null ? 'NamespaceCreated' : 'NamespaceUpdated', data };
 }
 

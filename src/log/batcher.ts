@@ -1,5 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** This many calls at once show a load under which gathering pays, for this many times the wait. */
+const CROWD = 4;
+const CROWD_MEMORY = 10;
+
 export interface BatchRules<Item> {
   maxItems: number;
+  /** How long a batch waits for more items while calls overlap. A lone caller never waits. */
+  gatherMs?: number;
   /** An item that is heavier than this goes alone. */
   maxBytes?: number;
   bytesOf?(item: Item): number;
@@ -20,6 +28,7 @@ interface Waiting<Item, Result> {
 export class Batcher<Item, Result> {
   private readonly queue: Waiting<Item, Result>[] = [];
   private draining = false;
+  private crowdedUntilMs = 0;
 
   constructor(
     /** Gives one result for each item, in order. */
@@ -37,8 +46,13 @@ export class Batcher<Item, Result> {
   private async drain(): Promise<void> {
     this.draining = true;
     while (this.queue.length > 0) {
-      await new Promise(setImmediate);
-      await this.settle(this.take());
+      const { gatherMs = 0, maxItems } = this.rules;
+      const isCrowded = performance.now() < this.crowdedUntilMs && this.queue.length < maxItems;
+      await (isCrowded ? sleep(gatherMs) : new Promise(setImmediate));
+      const batch = this.take();
+      await this.settle(batch);
+      if (gatherMs > 0 && batch.length + this.queue.length >= CROWD)
+        this.crowdedUntilMs = performance.now() + gatherMs * CROWD_MEMORY;
     }
     this.draining = false;
   }

@@ -7,7 +7,7 @@ import type { Database } from './database.js';
 import { Feed } from './feed.js';
 import { type EventHandler, FeedFollower, type Follower } from './follower.js';
 import { checkStreamName, InvalidAppendError, prepareEvent } from './prepare-event.js';
-import { readAll, readStream, type VersionRange } from './read-events.js';
+import { readAll, readStreams, type StreamRange, type VersionRange } from './read-events.js';
 import {
   type AppendEntry,
   type Before,
@@ -48,11 +48,16 @@ export class EventLog {
   private readonly feed: Feed;
   private readonly writes = new Batcher<Entry, Written>((entries) => this.write(entries), {
     maxItems: 256,
+    gatherMs: 10,
     maxBytes: 4 * 1024 * 1024,
     bytesOf,
     mayBeOneItemsFault: isRefusedValue,
   });
-  private readonly listeners: ((milliseconds: number, events: number) => void)[] = [];
+  private readonly reads = new Batcher<StreamRange, Envelope[]>((ranges) => readStreams(this.db, ranges), {
+    maxItems: 16,
+    mayBeOneItemsFault: isRefusedValue,
+  });
+  private readonly listeners: ((milliseconds: number, events: Envelope[]) => void)[] = [];
 
   constructor(
     private readonly db: Database,
@@ -69,7 +74,7 @@ export class EventLog {
     const started = performance.now();
     const { before, events } = await this.writes.add(toEntry(append));
     if (!before.accepted) throw new FencedError(`${append.stream}: ${whyFenced(append.fence, before)}`);
-    for (const listener of this.listeners) listener(performance.now() - started, events.length);
+    for (const listener of this.listeners) listener(performance.now() - started, events);
     return events;
   }
 
@@ -105,7 +110,7 @@ export class EventLog {
   }
 
   readStream(stream: string, range: VersionRange = {}): Promise<Envelope[]> {
-    return readStream(this.db, stream, range);
+    return this.reads.add({ stream, ...range });
   }
 
   readAll({ after, limit }: { after: number; limit: number }): Promise<Envelope[]> {
@@ -117,8 +122,8 @@ export class EventLog {
     return new FeedFollower(this.feed, after, handle, this.logger);
   }
 
-  /** Reports each append, with the time from its call to its commit. */
-  onAppended(listener: (milliseconds: number, events: number) => void): void {
+  /** Reports each append of this process, with the time from its call to its commit. */
+  onAppended(listener: (milliseconds: number, events: Envelope[]) => void): void {
     this.listeners.push(listener);
   }
 

@@ -15,12 +15,26 @@ export interface VersionRange {
   limit?: number;
 }
 
-export function readStream(db: Queryable, stream: string, range: VersionRange): Promise<Envelope[]> {
-  return db.query(
-    `SELECT ${ENVELOPE_COLUMNS} FROM events
-     WHERE stream = $1 AND version > $2::bigint AND version <= $3::bigint ORDER BY version LIMIT $4`,
-    [stream, range.after ?? 0, Math.min(range.until ?? Infinity, Number.MAX_SAFE_INTEGER), range.limit ?? null],
+export type StreamRange = VersionRange & { stream: string };
+
+/** The events of each range, in one query. */
+export async function readStreams(db: Queryable, ranges: StreamRange[]): Promise<Envelope[][]> {
+  const rows = await db.query<Envelope & { asked: number }>(
+    `SELECT asked, found.*
+     FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::bigint[]) WITH ORDINALITY AS range(name, after, until, most, asked),
+     LATERAL (SELECT ${ENVELOPE_COLUMNS} FROM events
+              WHERE stream = name COLLATE "C" AND version > after AND version <= until ORDER BY version LIMIT most) AS found
+     ORDER BY asked, version`,
+    [
+      ranges.map(({ stream }) => stream),
+      ranges.map(({ after }) => after ?? 0),
+      ranges.map(({ until }) => Math.min(until ?? Infinity, Number.MAX_SAFE_INTEGER)),
+      ranges.map(({ limit }) => limit ?? null),
+    ],
   );
+  const pages = ranges.map((): Envelope[] => []);
+  for (const { asked, ...event } of rows) pages[asked - 1]?.push(event);
+  return pages;
 }
 
 export function readAll(db: Queryable, after: number, limit: number): Promise<Envelope[]> {

@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { setFlagsFromString } from 'node:v8';
 import { type DynamicModule, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
@@ -35,6 +36,8 @@ class ServerModule {
 
 /** Runs the roles until SIGTERM or SIGINT. Rejects if they cannot start, or if one of them has to give up. */
 export async function serve(options: ServeOptions): Promise<void> {
+  // Where memory is plentiful, V8 would let garbage grow to three times what is in use.
+  setFlagsFromString('--heap-growing-percent=50');
   const logger = createLogger(options.logLevel);
   const opened = await openStore(options, logger);
 

@@ -46,7 +46,7 @@ export async function viewOf(
     spec: document?.spec ?? {},
     status: presentation.status ?? {},
   };
-  return { ...presentation, object };
+  return { object, ...presentation };
 }
 
 function presentOrExplain(

@@ -22,8 +22,11 @@ export function partitioner(): (message: PartitionerArgs) => number {
   };
 }
 
+let place: ReturnType<typeof partitioner> | undefined;
+
 export function partitionOf(stream: string): number {
-  return partitioner()({ topic: '', partitionMetadata: eventPartitions, message: { key: stream, value: null } });
+  place ??= partitioner();
+  return place({ topic: '', partitionMetadata: eventPartitions, message: { key: stream, value: null } });
 }
 
 /** Shares differ by one at most, and as few partitions move as that allows: each move makes a worker load streams. */

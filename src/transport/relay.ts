@@ -2,7 +2,7 @@ import { redactedBy } from '../audit/redact.js';
 import type { LogIdentity } from '../log/identity.js';
 import { holdLease } from '../log/leases.js';
 import { pause, untilAborted, waitAtMost, withDeadline } from '../log/pause.js';
-import { readHead } from '../log/read-events.js';
+import { PAGE_SIZE, readHead } from '../log/read-events.js';
 import type { Store } from '../log/store.js';
 import type { Logger } from '../runtime/logger.js';
 import type { KafkaOptions } from './kafka-options.js';
@@ -14,6 +14,8 @@ import { TopicReader } from './topic-reader.js';
 import { ensureTopics, TopicMismatchError, type TopicNames, topicNames } from './topics.js';
 
 const TICK_MS = 1000;
+/** After a send. Each costs the broker and every consumer a round, however few events it holds. */
+const GATHER_MS = 200;
 const PROBE_EVERY_MS = 3000;
 const PROBE_DEADLINE_MS = 5000;
 const CHECKPOINT_EVERY_MS = 60_000;
@@ -162,6 +164,7 @@ class SupervisedRelay implements Relay {
         throw error;
       });
       if (events.some(redactedBy)) tombstonesDue.push(performance.now() + compactionMs);
+      if (events.length < PAGE_SIZE) await pause(GATHER_MS, lost);
     });
     try {
       while (!lost.aborted) {

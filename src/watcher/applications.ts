@@ -26,12 +26,11 @@ import {
 import { controlOf, type ControlVerdict } from './control.js';
 import { type NamespaceClaim, NamespaceClaims } from './namespace-claims.js';
 import { readOperationField, requestedByField } from './operation-field.js';
+import { Pace } from './pace.js';
 import { idOf, type Post } from './post.js';
 import { StatusWriter } from './status-writer.js';
 
 const PARALLEL = 32;
-/** While a worker is busy with an application, its status is written at most this often. A quick sync costs one write. */
-const BUSY_STATUS_MS = 2_000;
 const AFTER_FAULT_MS = 3_000;
 
 /** What is remembered of an Application between two looks. A successor does without it. */
@@ -42,7 +41,9 @@ interface Notes {
   refresh?: string;
   /** The last line about it in our output, which is not repeated. */
   said?: string;
+  /** For the look that writes the status even if a worker is busy. */
   timer?: { at: number; handle: NodeJS.Timeout };
+  gathering?: NodeJS.Timeout;
 }
 
 /** Keeps each Application and its stream in step, both ways: its spec and requests go into the log, and its status comes out. */
@@ -50,6 +51,7 @@ export class Applications {
   private readonly pool = new Pool(PARALLEL, (stream, wake) => this.look(stream, wake));
   private readonly notes = new Map<string, Notes>();
   private readonly claims = new NamespaceClaims();
+  private readonly pace = new Pace();
   private readonly writer: StatusWriter;
 
   constructor(
@@ -75,6 +77,11 @@ export class Applications {
     this.pool.wake(applicationStream(id));
   }
 
+  watched(application: KubeObject): void {
+    const id = idOf(application);
+    if (!this.writer.takeEcho(applicationStream(id), application)) this.changed(id);
+  }
+
   logged(events: Event[]): void {
     if (events.some(({ type }) => type === 'BlobRedacted')) this.lookAtAll();
     for (const stream of new Set(
@@ -82,14 +89,25 @@ export class Applications {
     )) {
       const id = applicationOf(stream);
       const state = id && this.post.runtime.applications.get(id);
-      if (state && isApplying(state)) this.lookLater(stream, BUSY_STATUS_MS);
-      else if (state) this.pool.wake(stream);
+      this.pace.note(stream, state ?? undefined);
+      if (state && isApplying(state)) this.lookLater(stream, this.pace.busyMs(state));
+      else if (state) this.lookSoon(stream);
     }
   }
 
   async stop(): Promise<void> {
     await this.pool.close();
-    for (const { timer } of this.notes.values()) clearTimeout(timer?.handle);
+    for (const { timer, gathering } of this.notes.values()) [timer?.handle, gathering].forEach(clearTimeout);
+  }
+
+  private lookSoon(stream: string): void {
+    const notes = this.notes.get(stream);
+    const { gatherMs } = this.pace;
+    if (!notes || gatherMs === 0) return this.pool.wake(stream);
+    notes.gathering ??= setTimeout(() => {
+      notes.gathering = undefined;
+      this.pool.wake(stream);
+    }, gatherMs).unref();
   }
 
   private lookLater(stream: string, delayMs: number): void {
@@ -182,7 +200,7 @@ export class Applications {
     if (facts.length > 0 || !known) return this.changed(id);
 
     const written = await this.writer.write(stream, application, known, { evenIfBusy: due });
-    if (written.isPutOff) this.lookLater(stream, BUSY_STATUS_MS);
+    if (written.isPutOff) this.lookLater(stream, this.pace.busyMs(known));
     if (!written.removedRefresh) return;
     notes.refresh = undefined;
     this.onRefreshed(id);

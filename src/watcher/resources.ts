@@ -2,7 +2,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { type ApplicationState, isFollowed, type TrackedResource } from '../domain/application/state.js';
 import { ACTORS, type Event, managerActor } from '../domain/events/index.js';
 import { kindKey } from '../domain/manifests.js';
-import { sameProgress } from '../domain/observations.js';
+import { CHANGE_THROTTLE_MS, sameProgress } from '../domain/observations.js';
 import { applicationOf, applicationStream } from '../domain/streams.js';
 import { clip } from '../domain/text.js';
 import { pause } from '../log/pause.js';
@@ -10,11 +10,10 @@ import type { Fact } from './application-facts.js';
 import { KindWatch, type Sight } from './kind-watch.js';
 import type { Post } from './post.js';
 
-/** Outside an operation, a controller that rewrites an object all day gets one event in this time. */
-const THROTTLE_MS = 10_000;
 /** An API server that restarts is back sooner than this, and need not be recorded on every application. */
 const OUTAGE_MS = 10_000;
-const BATCH_PAUSE_MS = 20;
+/** A round looks at every resource of the applications in it, so the pause after it grows with the time that it took. */
+const PAUSE = { leastMs: 20, mostMs: 1_000, perRoundMs: 4 };
 
 interface Watched {
   watch: KindWatch;
@@ -87,6 +86,7 @@ export class Resources {
     await Promise.resolve();
     while (this.dirty.size > 0 && !ended.aborted) {
       const streams = this.dirty;
+      const startedMs = performance.now();
       this.dirty = new Set();
       for (const { unsettled } of this.watches.values()) unsettled.clear();
       try {
@@ -98,7 +98,8 @@ export class Resources {
         for (const stream of streams) this.dirty.add(stream);
         await pause(1_000, ended);
       }
-      await pause(BATCH_PAUSE_MS, ended);
+      const pauseMs = (performance.now() - startedMs) * PAUSE.perRoundMs;
+      await pause(Math.min(Math.max(pauseMs, PAUSE.leastMs), PAUSE.mostMs), ended);
     }
     this.flushing = undefined;
   }
@@ -152,7 +153,7 @@ export class Resources {
     setTimeout(() => {
       this.throttled.delete(name);
       this.touch(stream);
-    }, THROTTLE_MS).unref();
+    }, CHANGE_THROTTLE_MS).unref();
     return false;
   }
 

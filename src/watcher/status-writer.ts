@@ -24,7 +24,16 @@ export class StatusWriter {
   /** A CRD with a schema drops what it does not know. What it made of our status counts as that status. */
   private readonly storedAs = new Map<string, { sent: string; stored: string }>();
 
+  /** The answers to writes of nothing but status. Their echoes tell nothing new. */
+  private readonly plainAnswers = new WeakSet<KubeObject>();
+
   constructor(private readonly post: Post) {}
+
+  takeEcho(stream: string, watched: KubeObject): boolean {
+    const answer = this.answers.get(stream);
+    const isEcho = answer?.metadata.resourceVersion === watched.metadata.resourceVersion;
+    return answer !== undefined && isEcho && this.plainAnswers.has(answer) && this.answers.delete(stream);
+  }
 
   latest(stream: string, watched: KubeObject | undefined): KubeObject | undefined {
     const answer = this.answers.get(stream);
@@ -103,6 +112,7 @@ export class StatusWriter {
     if (!succeeded(response)) throw new RequestFailedError('its status cannot be written', classify(response));
     const stored = response.body as KubeObject;
     this.answers.set(stream, stored);
+    if (steps.every(({ path }) => path === '/status')) this.plainAnswers.add(stored);
     return stored;
   }
 }

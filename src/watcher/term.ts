@@ -10,7 +10,7 @@ import type { Recorder } from '../state/recorder.js';
 import { Applications } from './applications.js';
 import type { Mandate } from './control.js';
 import { Poller } from './poller.js';
-import { idOf, type Post } from './post.js';
+import type { Post } from './post.js';
 import { Presence } from './presence.js';
 import { ensureDefaultProject, Projects } from './projects.js';
 import { Resources } from './resources.js';
@@ -44,7 +44,7 @@ export class Term implements Post {
   ) {
     const { clusters, options, logger } = runtime;
     const onApplication = (application: KubeObject): void => {
-      if (this.isOurs(application)) this.inStep?.changed(idOf(application));
+      if (this.isOurs(application)) this.inStep?.watched(application);
     };
     this.informers = namespacesToWatch(options.scope).map(
       (namespace) =>

@@ -13,6 +13,7 @@ import { readInputs } from '../domain/operation/inputs.js';
 import type { OperationState } from '../domain/operation/state.js';
 import { readSetup } from '../domain/setup.js';
 import { earliest, later } from '../domain/time.js';
+import { Findings } from '../effects/findings.js';
 import { outcomesOf } from '../effects/job.js';
 import { lookUp } from '../effects/lookups.js';
 import { performEffects } from '../effects/operation-effects.js';
@@ -50,6 +51,9 @@ export type Ending = { rests: true; wakeAt: string | null } | { rests: false };
 
 /** One worker's turn at one stream: decide, append, perform the effects, append their outcomes, until nothing is left. */
 export class Drive {
+  /** From the latest comparison. */
+  private findings: Findings | undefined;
+
   constructor(
     private readonly state: ApplicationState,
     private readonly recorder: Recorder,
@@ -108,7 +112,8 @@ export class Drive {
     const setup = subject && lookups.length > 0 && readSetup(subject, recorder.documents);
     if (!setup || 'problems' in setup) return false;
 
-    const job = { runtime, recorder, state, setup };
+    this.findings = new Findings();
+    const job = { runtime, recorder, state, setup, findings: this.findings };
     const patienceMs = lookups.some(({ type }) => type !== 'Compare') ? PATIENCE_MS.source : PATIENCE_MS.cluster;
     const outcomes = await slot.leaveIfSlow(
       outcomesOf(
@@ -130,7 +135,7 @@ export class Drive {
     const writes = effects.some(({ type }) => type === 'Write');
     const origin = { actor: operation.actor, operation: operation.id };
     if (writes) faults.at('before-intent');
-    const decided = await this.append(events, { ...origin, time });
+    const decided = await this.append(events, { time, ...origin });
     if (writes) faults.at('after-intent');
 
     for (const { type, data } of events) {
@@ -154,9 +159,11 @@ export class Drive {
     const patienceMs = effects.some(({ type }) => type === 'RenderForOperation')
       ? PATIENCE_MS.source
       : PATIENCE_MS.cluster;
+    // A requested sync looks at everything afresh.
+    const findings = operation.started.target ? this.findings : undefined;
     at('before-effect');
     const outcomes = await slot.leaveIfSlow(
-      performEffects({ runtime, recorder, state, operation, ...inputs }, effects),
+      performEffects({ runtime, recorder, state, operation, findings, ...inputs }, effects),
       patienceMs,
     );
     at('after-effect');

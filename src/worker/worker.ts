@@ -47,7 +47,7 @@ export class Worker implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    const { readiness, config } = this.runtime;
+    const { readiness, config, store } = this.runtime;
     readiness.add('worker', () => (this.subscription?.ready() ? null : 'it is not receiving events'));
     const transport = await this.runtime.transport();
     // Without the cluster and repository Secrets, every private source and remote cluster would seem to be broken.
@@ -57,6 +57,8 @@ export class Worker implements OnApplicationBootstrap, OnModuleDestroy {
         deliver: (events) => this.hear(events),
         assignmentChanged: () => void this.sweep(),
       });
+      // What another role of this very process has appended need not go round by Kafka.
+      store.log.onAppended((_, events) => this.hear(events.filter(({ stream }) => this.owns(stream))));
       return this.keepSweeping();
     });
   }

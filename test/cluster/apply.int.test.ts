@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it, jest } from '@jest/globals';
-import { LAST_APPLIED } from '../../src/cluster/object-digest.js';
+import { ANNOTATIONS } from '../../src/domain/annotations.js';
 import { uniqueName } from '../support/wait.js';
 import { Bench, changed, CLIENT_SIDE, containerOf, MODES, podTemplate, SERVER_SIDE, widgetCrd } from './support.js';
 
@@ -81,7 +81,7 @@ describe.each(MODES)('%s apply', (_, mode) => {
     });
     const copy = await bench.sync(exported, mode);
     expect(copy.metadata.uid).not.toBe(exported.metadata.uid);
-    expect(copy.metadata.annotations?.[LAST_APPLIED] ?? '').not.toContain(LAST_APPLIED);
+    expect(copy.metadata.annotations?.[ANNOTATIONS.lastApplied] ?? '').not.toContain(ANNOTATIONS.lastApplied);
   });
 
   it('leaves the rules of an aggregated role to their controller', async () => {

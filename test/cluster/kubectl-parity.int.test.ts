@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { LAST_APPLIED } from '../../src/cluster/object-digest.js';
+import { ANNOTATIONS } from '../../src/domain/annotations.js';
 import { uniqueName } from '../support/wait.js';
 import { Bench, changed, CLIENT_SIDE, containerOf, SERVER_SIDE, widgetCrd } from './support.js';
 
@@ -148,7 +148,7 @@ const inNamespace = (manifest: any, namespace: string) =>
   changed(manifest, (it) => (it.metadata.namespace = namespace));
 
 function contentOf({ metadata, status, ...content }: any): any {
-  const lastApplied = metadata.annotations?.[LAST_APPLIED];
+  const lastApplied = metadata.annotations?.[ANNOTATIONS.lastApplied];
   return {
     ...content,
     name: metadata.name,

@@ -1,4 +1,4 @@
-import type { Cluster, GroupKind } from '../../cluster/cluster.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import type { ApiResource } from '../../cluster/discovery.js';
 import { RequestFailedError } from '../../cluster/failures.js';
 import type { TrackedResource } from '../../domain/application/state.js';
@@ -6,7 +6,7 @@ import type { Health } from '../../domain/events/values.js';
 import { textAt } from '../../domain/json.js';
 import { kindKey } from '../../domain/manifests.js';
 import { isHidden } from '../../domain/pruning.js';
-import { type KubeObject, refOf, splitApiVersion } from '../../domain/resource.js';
+import { type GroupKind, type KubeObject, refOf, splitApiVersion } from '../../domain/resource.js';
 import type { Setup } from '../../domain/setup.js';
 import type { Inspector } from '../../effects/inspector.js';
 import type { ResourceTree, TreeNode } from '../contract/index.js';

@@ -1,8 +1,9 @@
+import { ANNOTATIONS } from '../../domain/annotations.js';
 import type { Failure } from '../../domain/events/values.js';
 import { canonicalJson, isObject, type Json, type JsonObject, textAt, valueAt } from '../../domain/json.js';
 import { isSecret, type KubeObject, refOf, splitApiVersion } from '../../domain/resource.js';
 import { isPathSegment } from '../discovery.js';
-import { LAST_APPLIED, parseLastApplied, withoutBookkeeping } from '../object-digest.js';
+import { parseLastApplied, withoutBookkeeping } from '../object-digest.js';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 const SET_BY_SERVER = new Set([
@@ -97,7 +98,7 @@ export function declaredPart(manifest: KubeObject): KubeObject {
   const metadata = entriesOf(manifest.metadata).filter(([key, value]) => !SET_BY_SERVER.has(key) && value !== null);
   return withAnnotations(
     { ...content, metadata: Object.fromEntries(metadata) },
-    withoutBookkeeping(manifest.metadata.annotations ?? {}).filter(([key]) => key !== LAST_APPLIED),
+    withoutBookkeeping(manifest.metadata.annotations ?? {}).filter(([key]) => key !== ANNOTATIONS.lastApplied),
   );
 }
 
@@ -153,7 +154,7 @@ export function withoutNullsAt(value: Json, paths: Set<string>, path = ''): Json
 
 /** What the last client-side apply declared, whoever made it. */
 export function lastAppliedOf(live: KubeObject): KubeObject | undefined {
-  const recorded = parseLastApplied(live.metadata.annotations?.[LAST_APPLIED]);
+  const recorded = parseLastApplied(live.metadata.annotations?.[ANNOTATIONS.lastApplied]);
   if (!recorded) return undefined;
   const { apiVersion, kind } = live;
   return declaredPart({
@@ -170,16 +171,21 @@ export function lastAppliedText(declared: KubeObject, live: KubeObject | null): 
     `${canonicalJson({ ...manifest, metadata: { annotations: {}, ...manifest.metadata } })}\n`;
   const fresh = write(declared);
   const recorded = live && lastAppliedOf(live);
-  const text = (recorded && write(recorded) === fresh && textAt(live.metadata, 'annotations', LAST_APPLIED)) || fresh;
-  const annotations = { ...live?.metadata.annotations, ...declared.metadata.annotations, [LAST_APPLIED]: text };
+  const text =
+    (recorded && write(recorded) === fresh && textAt(live.metadata, 'annotations', ANNOTATIONS.lastApplied)) || fresh;
+  const annotations = {
+    ...live?.metadata.annotations,
+    ...declared.metadata.annotations,
+    [ANNOTATIONS.lastApplied]: text,
+  };
   const bytes = Object.entries(annotations).reduce((sum, entry) => sum + Buffer.byteLength(entry.join('')), 0);
   // Controllers add annotations of their own, and must not find the room used up.
   return bytes <= MAX_ANNOTATION_BYTES - (recorded ? 0 : 256) ? text : undefined;
 }
 
 export function withLastApplied(object: KubeObject, text: string | undefined): KubeObject {
-  const others = entriesOf(object.metadata.annotations).filter(([key]) => key !== LAST_APPLIED);
-  return withAnnotations(object, text === undefined ? others : [...others, [LAST_APPLIED, text]]);
+  const others = entriesOf(object.metadata.annotations).filter(([key]) => key !== ANNOTATIONS.lastApplied);
+  return withAnnotations(object, text === undefined ? others : [...others, [ANNOTATIONS.lastApplied, text]]);
 }
 
 function withAnnotations(object: KubeObject, entries: [string, Json][]): KubeObject {

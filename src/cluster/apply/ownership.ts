@@ -1,6 +1,6 @@
+import { ANNOTATIONS } from '../../domain/annotations.js';
 import { type Json, type JsonObject, valueAt } from '../../domain/json.js';
 import { isSecret, type KubeObject, type ManagedFieldsEntry, refOf } from '../../domain/resource.js';
-import { LAST_APPLIED } from '../object-digest.js';
 import { project, restrict, union } from './field-sets.js';
 import { entriesOf, lastAppliedOf, storedForm, withLastApplied } from './manifest.js';
 
@@ -34,8 +34,10 @@ export function ownedPart(live: KubeObject, test: EntryTest): Json | undefined {
 export function hasOwnerlessLastApplied(live: KubeObject): boolean {
   const ownsIt = ({ manager, fieldsV1 }: ManagedFieldsEntry): boolean =>
     manager !== 'before-first-apply' &&
-    valueAt(fieldsV1, 'f:metadata', 'f:annotations', `f:${LAST_APPLIED}`) !== undefined;
-  return live.metadata.annotations?.[LAST_APPLIED] !== undefined && !live.metadata.managedFields?.some(ownsIt);
+    valueAt(fieldsV1, 'f:metadata', 'f:annotations', `f:${ANNOTATIONS.lastApplied}`) !== undefined;
+  return (
+    live.metadata.annotations?.[ANNOTATIONS.lastApplied] !== undefined && !live.metadata.managedFields?.some(ownsIt)
+  );
 }
 
 /**

@@ -1,6 +1,6 @@
+import { ANNOTATIONS } from '../../domain/annotations.js';
 import { isObject, type Json, sameJson, valueAt } from '../../domain/json.js';
 import { type KubeObject, type ManagedFieldsEntry, splitApiVersion } from '../../domain/resource.js';
-import { LAST_APPLIED } from '../object-digest.js';
 import { tryMerge } from './client-side.js';
 import { declaredPart, entriesOf, isBuiltIn, lastAppliedOf, storedForm, withoutNulls } from './manifest.js';
 import { adoptedEntries, hasOwnerlessLastApplied, inServedVersions, isOursOrMigrated } from './ownership.js';
@@ -27,7 +27,7 @@ export async function assessServerSide(trial: Trial): Promise<Assessment> {
     method: 'Patch',
     history: historyOf(trial),
     isAdopted: isOursOrMigrated(trial.options.migrateFrom),
-    lastApplied: ownerlessLastApplied(trial) ? undefined : trial.live.metadata.annotations?.[LAST_APPLIED],
+    lastApplied: ownerlessLastApplied(trial) ? undefined : trial.live.metadata.annotations?.[ANNOTATIONS.lastApplied],
   });
   if (!merged.ok) {
     const applyKnowsBetter = merged.failure.permanent && (clashes || (applied.ok && !entries));

@@ -102,13 +102,13 @@ export class Connection {
       headers['impersonate-group'] = actAs.groups;
     }
     return {
-      ...this.target,
       method: exchange.method,
       path: this.basePath + exchange.path,
       headers,
       signal: exchange.signal,
       agent: exchange.isWatch ? session.watches : session.pool,
       secureContext: session.secureContext,
+      ...this.target,
     };
   }
 

@@ -8,6 +8,7 @@ import { earliest, later } from '../time.js';
 import { type AutoSync, decideAutoSync, reasonToSupersede } from './auto-sync.js';
 import { decideDeletion } from './deletion.js';
 import { type Lookup, type Outlook, outlookOf, subjectOf } from './outlook.js';
+import { settledAmong } from './settled.js';
 import {
   type ApplicationDraft,
   currentRender,
@@ -81,13 +82,9 @@ function conclude(occasion: Occasion, outlook: Exclude<Outlook, { stage: 'pendin
     ...conditionChanges(state, conditionsOf(occasion, outlook, auto)),
   ];
   if (compared && auto.do === 'start') {
-    events.push(
-      ...startOwn(
-        occasion,
-        { ...auto, actor: ACTORS.automated },
-        { render: currentRender(state), target: compared.target },
-      ),
-    );
+    const settled = auto.trigger === 'automated' ? settledAmong(compared.rows, environment.now) : undefined;
+    const pinned = { render: currentRender(state), target: compared.target, settled };
+    events.push(...startOwn(occasion, { ...auto, actor: ACTORS.automated }, pinned));
   }
   const supersededBy = state.operation?.superseded ? null : reasonToSupersede(state, compared);
   if (supersededBy) {

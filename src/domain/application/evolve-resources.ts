@@ -6,13 +6,16 @@ import type { TaskEvent } from '../operation/evolve-task.js';
 import type { OperationState, TaskState } from '../operation/state.js';
 import type { ComparedResource, InventoryEntry } from '../records.js';
 import { resourceKey } from '../resource.js';
-import type { ApplicationState, Resources, TrackedResource } from './state.js';
+import type { ApplicationState, Resources, TrackedResource, Verdict } from './state.js';
 
 function resourcesAt(state: ApplicationState, cluster: string): Resources {
   return (state.clusters[cluster] ??= {});
 }
 
-function track(resources: Resources, { resource, version }: InventoryEntry): TrackedResource {
+function track(
+  resources: Resources,
+  { resource, version }: Pick<InventoryEntry, 'resource' | 'version'>,
+): TrackedResource {
   const tracked = (resources[resourceKey(resource)] ??= { resource, version, owned: false, liveAt: 0 });
   tracked.version = version;
   return tracked;
@@ -26,10 +29,12 @@ function see(tracked: TrackedResource, live: Observation | null, version: number
   Object.assign(tracked, { live: newerOf(tracked.live, live), liveAt: version });
 }
 
-function judge(tracked: TrackedResource, basis: string, result: Omit<ComparedResource, 'resource' | 'version'>): void {
-  const { manifest, status, sharedWith, failure, leftover, live = tracked.live } = result;
+type Finding = Omit<ComparedResource, 'resource' | 'version'> & Pick<Verdict, 'leavesNothingToWrite'>;
+
+function judge(tracked: TrackedResource, basis: string, finding: Finding): void {
+  const { manifest, status, sharedWith, failure, leftover, leavesNothingToWrite, live = tracked.live } = finding;
   const liveDigest = live?.digest ?? null;
-  tracked.verdict = { manifest, basis, liveDigest, status, sharedWith, failure, leftover };
+  tracked.verdict = { manifest, basis, liveDigest, status, sharedWith, failure, leftover, leavesNothingToWrite };
   if (status === 'Synced' && manifest && liveDigest) tracked.matched = { manifest, liveDigest, basis };
 }
 
@@ -44,13 +49,13 @@ export function importInventory(
   }
 }
 
-export function seeResourceChange(state: ApplicationState, { data, version }: Event<'ResourceChanged'>): void {
+export function seeResourceChange(state: ApplicationState, { data, version, time }: Event<'ResourceChanged'>): void {
   const resources = resourcesAt(state, data.cluster);
   const tracked = resources[resourceKey(data.resource)];
   if (!tracked) return;
   const live = afterChange(tracked.live, data);
   if (live?.digest !== tracked.live?.digest) tracked.changedBy = data.manager;
-  Object.assign(tracked, { live, liveAt: version });
+  Object.assign(tracked, { live, liveAt: version, changedAt: time });
   const isUnrendered = tracked.hook || tracked.verdict?.manifest === null;
   if (live === null && isUnrendered && !tracked.writing) untrack(resources, tracked);
 }
@@ -117,11 +122,13 @@ function takeOutcome(
       const { live, differences, next } = event.data;
       // There is nothing to write only if the object already bears our mark.
       if (task.type !== 'Prune' && live && next === null) own(tracked, task);
-      if (manifest && live && differences.length === 0) judge(tracked, basis, { manifest, live, status: 'Synced' });
+      if (!manifest || !live || differences.length > 0) break;
+      judge(tracked, basis, { manifest, live, status: 'Synced', leavesNothingToWrite: next === null || undefined });
       break;
     }
     case 'ApplySucceeded':
-      if (manifest && !event.data.purpose) judge(tracked, basis, { manifest, live: event.data.live, status: 'Synced' });
+      if (!manifest || event.data.purpose) break;
+      judge(tracked, basis, { manifest, live: event.data.live, status: 'Synced', leavesNothingToWrite: true });
       break;
     case 'ApplyFailed':
       if (event.data.reason === 'Unknown' && task.intent?.data.precondition === null) tracked.doubtful = true;

@@ -6,10 +6,12 @@ import { sameJson, textAt } from '../json.js';
 import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
 import { requestOf } from '../operation/inputs.js';
 import { RULES_VERSION } from '../operation/state.js';
+import { resourceKey } from '../resource.js';
 import { type Subject, specOf } from '../setup.js';
 import { projectNameOf, sourcesOf, type SyncRequest } from '../spec/application.js';
 import type { Target } from '../target.js';
 import { clip } from '../text.js';
+import type { Settled } from './settled.js';
 import { type ApplicationState, inventoryOf, type QueuedRequest } from './state.js';
 import { timeoutOverrideMs } from './warnings.js';
 
@@ -33,10 +35,17 @@ export type Ruling = Decided & { operation?: string; actor?: string };
 
 export type ApplicationDraft = Draft & Pick<Ruling, 'operation' | 'actor'>;
 
+/** What an operation that nobody asked for starts from, in place of finding it out afresh. */
+interface Pinned {
+  render: Render | null;
+  target?: Target;
+  settled?: Settled;
+}
+
 export function startRequested(
   { state, subject, documents, environment }: Occasion,
   { id, actor, uid, request }: QueuedRequest,
-  pinned: { render: Render | null; target?: Target } = { render: null },
+  { settled, ...pinned }: Pinned = { render: null },
 ): Ruling {
   const document = documents.read(subject.application);
   const reading = requestOf(documents.read(request.request));
@@ -50,7 +59,9 @@ export function startRequested(
     project: clip(projectNameOf({ project: textAt(document.spec, 'project') }), 253),
     application: subject.application,
     context: subject.context,
-    inventory: documents.write(inventoryOf(state)),
+    inventory: documents.write(
+      inventoryOf(state).map((entry) => ({ settled: settled?.get(resourceKey(entry.resource)), ...entry })),
+    ),
     timeoutMs: timeoutOverrideMs(document) ?? environment.syncTimeoutMs,
     dryRun: sync.dryRun ?? false,
     selective: Boolean(sync.resources?.length),
@@ -66,7 +77,7 @@ export function startRequested(
 export function startOwn(
   occasion: Occasion,
   origin: { trigger: QueuedRequest['request']['trigger']; actor: string; request: SyncRequest },
-  pinned: { render: Render | null; target?: Target },
+  pinned: Pinned,
 ): Ruling[] {
   const { state, documents, environment } = occasion;
   const { trigger, actor } = origin;

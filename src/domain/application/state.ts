@@ -17,6 +17,8 @@ export const SNAPSHOT_FORMAT = 1;
 export interface Verdict extends Pick<ComparedResource, 'manifest' | 'status' | 'sharedWith' | 'failure' | 'leftover'> {
   basis: string;
   liveDigest: string | null;
+  /** A sync has found nothing to write, or has written it. Being Synced says less: ignored fields or ownership may differ. */
+  leavesNothingToWrite?: true;
 }
 
 export interface TrackedResource extends InventoryEntry {
@@ -31,6 +33,8 @@ export interface TrackedResource extends InventoryEntry {
   /** The version of the stream at which `live` was recorded. */
   liveAt: number;
   changedBy?: string | null;
+  /** When the watcher last recorded a change to it. */
+  changedAt?: string;
   verdict?: Verdict;
   /** The last manifest and live object that were known to match. */
   matched?: { manifest: Digest<KubeObject>; liveDigest: string; basis: string };

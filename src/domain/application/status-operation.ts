@@ -138,5 +138,18 @@ function syncResultResource({
   const statuses = { failed: 'SyncFailed', pruned: 'Pruned', skipped: 'PruneSkipped' } as const;
   const status = action === 'failed' || action === 'pruned' || action === 'skipped' ? statuses[action] : 'Synced';
   const hookType = task === 'Hook' ? phase : undefined;
-  return { ...resource, version, message, status, syncPhase: phase, hookType, hookPhase: progress, images };
+  const { group, kind, namespace, name } = resource;
+  return {
+    group,
+    kind,
+    namespace,
+    name,
+    version,
+    message,
+    status,
+    syncPhase: phase,
+    hookType,
+    hookPhase: progress,
+    images,
+  };
 }

@@ -170,12 +170,12 @@ function resourceStatus(
 ): ResourceStatus {
   const status = (verdict ?? tracked?.verdict)?.status;
   return {
-    ...identity(resource, version),
     status: isUnknown || (status !== 'Synced' && status !== 'OutOfSync') ? 'Unknown' : status,
     health: tracked?.live === null ? { status: 'Missing' } : healthItem(tracked?.live?.health),
     requiresPruning: (isRendered && !isUnknown && !entry) || undefined,
     requiresDeletionConfirmation: verdict?.leftover?.needsConfirmation,
     syncWave: entry ? entry.wave : tracked?.live?.wave,
+    ...identity(resource, version),
   };
 }
 

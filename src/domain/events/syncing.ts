@@ -107,7 +107,7 @@ export const syncingEvents = {
     application: digestOf<ApplicationDocument>('the Application'),
     context: Context,
     render: Render.nullable().describe('Null when the operation resolves and renders afresh'),
-    inventory: digestOf<InventoryEntry[]>('all that it may prune'),
+    inventory: digestOf<InventoryEntry[]>('all that it may prune, and what of it needs no new dry-run'),
     timeoutMs: z.int().describe('For each attempt; 0 for none'),
     dryRun: z.boolean(),
     selective: z.boolean(),

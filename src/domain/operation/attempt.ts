@@ -12,6 +12,7 @@ import { succeed } from './ending.js';
 import type { OperationInputs } from './inputs.js';
 import { type Plan, planDeletion, planSync, type PlanSource, selects } from './plan.js';
 import { failureOf } from './results.js';
+import { withSettledTasks } from './settle.js';
 import type { OperationState } from './state.js';
 import { collectEvidence, failedWaits, releaseFinishedHooks, tidyUp } from './tidy.js';
 import { awaitLastPrunes, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
@@ -70,7 +71,10 @@ function createPlan({ operation, inputs, documents }: Turn): Move {
     revisions,
     startedAt: attempt.startedAt,
   };
-  const plan = started.trigger === 'deletion' ? planDeletion(source, operation.preDeleteDone) : planSync(source);
+  const whole = started.trigger === 'deletion' ? planDeletion(source, operation.preDeleteDone) : planSync(source);
+  // What was known at the start holds neither for a retry nor after a wait.
+  const isFresh = attempt.number === 1 && attempt.waitedSince === null;
+  const plan = isFresh ? withSettledTasks(whole, source.inventory, inputs.setup.options) : whole;
 
   const unmatched = (inputs.sync.resources ?? []).filter(
     (selector) => !plan.tasks.some(({ resource }) => selects(selector, resource)),

@@ -15,7 +15,9 @@ export function unmetNeeds(operation: OperationState, task: TaskState): TaskStat
     .filter(({ stage, changes, next, step }) => {
       // Once the attempt has failed, nothing but its SyncFail hooks is going to be written.
       if (failure && step !== task.step) return false;
-      return stage === 'ready' ? changes && next !== null : !['written', 'finished', 'skipped'].includes(stage);
+      return stage === 'ready'
+        ? changes && next !== null
+        : !['settled', 'written', 'finished', 'skipped'].includes(stage);
     });
 }
 
@@ -35,6 +37,6 @@ export function deferrals(operation: OperationState, tasks: TaskState[]): Decide
     .map((task) => {
       const needed = unmetNeeds(operation, task).map(({ resource }) => formatRef(resource));
       const message = `this sync first has to write ${needed.join(' and ')}`;
-      return { type: 'DryRunDeferred', data: { ...about(operation, task), until: 'Dependency', message } };
+      return { type: 'DryRunDeferred', data: { until: 'Dependency', message, ...about(operation, task) } };
     });
 }

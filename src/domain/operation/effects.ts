@@ -48,10 +48,10 @@ function intent(
 ): Decided {
   const { plan } = operation.attempt;
   const common = {
-    ...about(operation, task),
     auditId: `${operation.id}.${number}`,
     precondition: task.read ? { uid: task.read.uid, resourceVersion: task.read.resourceVersion } : null,
     purpose,
+    ...about(operation, task),
   };
   if (method === 'Delete') {
     const propagation = (purpose === undefined && plan?.propagation) || 'Foreground';
@@ -59,7 +59,7 @@ function intent(
   }
   const hook = task.type === 'Hook' ? plan?.steps[task.step]?.phase : undefined;
   const type = task.type === 'Namespace' && purpose === undefined ? 'NamespaceApplyStarted' : 'ApplyStarted';
-  return { type, data: { ...common, method, note, hook, manifest: purpose ? undefined : task.manifest } };
+  return { type, data: { method, note, hook, manifest: purpose ? undefined : task.manifest, ...common } };
 }
 
 /** Says what the operation waits for, if that is not on record yet, and then gives up the worker. */

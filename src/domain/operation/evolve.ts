@@ -53,6 +53,7 @@ function release(operation: OperationState, reason: string, mayWrite: boolean): 
 function seeChange(attempt: Attempt, change: DataOf<'ResourceChanged'>): void {
   for (const task of attempt.tasksByKey.get(resourceKey(change.resource)) ?? []) {
     seeLive(task, afterChange(task.live, change));
+    if (task.stage === 'settled' && task.step >= attempt.step) task.stage = 'unchecked';
     // Whoever is asked to confirm a delete may answer by editing the object instead.
     if (task.stage === 'ready' && task.next?.needsConfirmation && task.live?.digest !== task.read?.digest) {
       task.stage = 'unchecked';
@@ -136,6 +137,6 @@ function enterStep(attempt: Attempt, step: number): void {
   if (attempt.waitedSince === null) return;
   // What was read before a wait of unknown length says little about the objects now.
   for (const task of attempt.tasks) {
-    if (task.step === step && task.stage === 'ready') task.stage = 'unchecked';
+    if (task.step === step && (task.stage === 'ready' || task.stage === 'settled')) task.stage = 'unchecked';
   }
 }

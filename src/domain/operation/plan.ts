@@ -30,6 +30,8 @@ export interface Task {
   options?: string[];
   deletePolicies?: DeletePolicy[];
   images?: string[];
+  /** The record shows that there is nothing to write, so it is checked only if that comes into doubt. */
+  settled?: true;
 }
 
 export interface Plan {
@@ -200,7 +202,7 @@ function arrange(unordered: Unplaced[], createdNamespace: string | null): Pick<P
     const needs = neededBy(unplaced)
       .filter((provider) => compareSteps(provider, unplaced) <= 0)
       .flatMap((provider) => positions.get(provider) ?? []);
-    return { ...task, step: steps.length - 1, needs: needs.length > 0 ? needs : undefined };
+    return { step: steps.length - 1, needs: needs.length > 0 ? needs : undefined, ...task };
   });
   return { steps, tasks };
 }

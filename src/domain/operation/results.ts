@@ -54,6 +54,7 @@ function actionOf(
   { attempt, started }: OperationState,
   { stage, next, step, action, type, live }: TaskState,
 ): ResultAction {
+  if (stage === 'settled' && step <= attempt.step) return 'unchanged';
   if (stage !== 'ready') return action;
   if (!started.dryRun) return next === null && step <= attempt.step ? 'unchanged' : action;
   if (next === null) return 'unchanged';

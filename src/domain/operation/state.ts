@@ -16,6 +16,8 @@ export type IntentEvent = Event<'NamespaceApplyStarted' | 'ApplyStarted' | 'Prun
 export type Stage =
   /** Its dry-run is still to be made, once the tasks that it needs are done. */
   | 'unchecked'
+  /** It needs no dry-run, unless the object changes or the operation waits before its wave. */
+  | 'settled'
   /** Its dry-run waits until just before its own write. */
   | 'postponed'
   /** Its dry-run passed, or something has to be prepared for it. `next` says what to write, if anything. */
@@ -142,9 +144,8 @@ export function newAttempt(number: number, startedAt: string): Attempt {
 
 export function newTaskState(task: Task, index: number): TaskState {
   return {
-    ...task,
     index,
-    stage: 'unchecked',
+    stage: task.settled ? 'settled' : 'unchecked',
     deferred: false,
     read: undefined,
     live: null,
@@ -162,6 +163,7 @@ export function newTaskState(task: Task, index: number): TaskState {
     placedUid: undefined,
     held: false,
     hasEvidence: false,
+    ...task,
   };
 }
 

@@ -1,11 +1,9 @@
-import type { ResourceRef } from '../resource.js';
+import type { GroupKind, ResourceRef } from '../resource.js';
 import type { IgnoreRule } from '../spec/application.js';
 import { matchesGlob } from './glob.js';
 import type { GlobalProject, IgnoredFields, KindFilter } from './settings-schemas.js';
 
 export { parseSettings } from './parse-settings.js';
-
-type GroupKind = Pick<ResourceRef, 'group' | 'kind'>;
 
 export interface Customization {
   /** `group/Kind`, or `Kind` in the core group. It may be a glob. */

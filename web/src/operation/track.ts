@@ -57,7 +57,8 @@ export class Track {
   ) {}
 
   at(position: number): Moment {
-    return this.moments.findLast((moment) => moment.position <= position) ?? { position, state: 'pending' };
+    const latest = this.moments.findLast((moment) => moment.position <= position);
+    return latest ?? { position, state: this.task.settled ? 'unchanged' : 'pending' };
   }
 
   record(event: TaskEvent): void {
