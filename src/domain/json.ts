@@ -28,7 +28,8 @@ export function listAt(root: unknown, ...path: string[]): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
-const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16}/;
+// With its end, or any long list of digests would have one that looks like it.
+const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16,}\s*[,}\]]/;
 
 export function parseJson(text: string): Json {
   if (!MAY_HOLD_LARGE_INTEGER.test(text)) return JSON.parse(text) as Json;

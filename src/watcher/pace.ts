@@ -1,4 +1,4 @@
-import { type ApplicationState, isApplying, resourcesOf } from '../domain/application/state.js';
+import { type ApplicationState, isApplying } from '../domain/application/state.js';
 
 const GATHER = { perSyncMs: 25, mostMs: 1_000 };
 const BUSY = { leastMs: 2_000, perSyncMs: 250, perResourceMs: 3, mostMs: 15_000 };
@@ -22,7 +22,7 @@ export class Pace {
 
   /** How long a worker may be busy with an application before its status shows that. */
   busyMs(state: ApplicationState): number {
-    const resources = Object.keys(resourcesOf(state)).length;
+    const resources = state.operation?.attempt.tasks.length ?? 0;
     return Math.min(BUSY.leastMs + this.applying.size * BUSY.perSyncMs + resources * BUSY.perResourceMs, BUSY.mostMs);
   }
 }

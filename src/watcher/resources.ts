@@ -13,24 +13,33 @@ import type { Post } from './post.js';
 /** An API server that restarts is back sooner than this, and need not be recorded on every application. */
 const OUTAGE_MS = 10_000;
 /** A round looks at every resource of the applications in it, so the pause after it grows with the time that it took. */
-const PAUSE = { leastMs: 20, mostMs: 1_000, perRoundMs: 4 };
+const PAUSE = { leastMs: 20, mostMs: 250, perRoundMs: 2 };
 
 interface Watched {
   watch: KindWatch;
   /** For each resource key, the streams that track it. */
-  followers: Map<string, Set<string>>;
+  followers: Map<string, Followed[]>;
   /** The keys that have changed since the log was last caught up with. */
   unsettled: Set<string>;
   hasReportedOutage: boolean;
 }
 
+interface Followed {
+  stream: string;
+  watched: Watched;
+  key: string;
+  info: Cluster['info'];
+  round: number;
+}
+
 /** Records the changes to managed objects that the log does not know of. It compares states, so it misses nothing while it is away. */
 export class Resources {
   private readonly watches = new Map<string, Watched>();
-  private readonly followed = new Map<string, { watched: Watched; key: string }[]>();
+  private readonly followed = new Map<string, Map<TrackedResource, Followed>>();
   private readonly throttled = new Set<string>();
   /** The outages that are yet to be recorded, by stream. */
   private readonly outages = new Map<string, string>();
+  private round = 0;
   private dirty = new Set<string>();
   private flushing: Promise<void> | undefined;
 
@@ -88,6 +97,7 @@ export class Resources {
       const streams = this.dirty;
       const startedMs = performance.now();
       this.dirty = new Set();
+      this.round += 1;
       for (const { unsettled } of this.watches.values()) unsettled.clear();
       try {
         // An intent is committed before its write is sent. So after this, every echo that has been seen so far is known for one.
@@ -107,15 +117,15 @@ export class Resources {
   private async report(stream: string): Promise<void> {
     const id = applicationOf(stream);
     const state = id && this.post.runtime.applications.get(id);
-    this.unfollow(stream);
     const outage = this.outages.get(stream);
     this.outages.delete(stream);
-    if (!state || !isFollowed(state)) return;
+    if (!state || !isFollowed(state)) return this.unfollowRest(stream);
 
     const servers = new Set(
       [state.context, state.operation?.context].flatMap((context) => context?.cluster?.server ?? []),
     );
     const facts = [...servers].flatMap((server) => this.changesIn(stream, state, server));
+    this.unfollowRest(stream);
     const cluster = state.context?.cluster?.server;
     if (outage && cluster && !state.unreachable)
       facts.push({ type: 'ClusterUnreachable', data: { cluster, message: clip(outage) } });
@@ -157,27 +167,36 @@ export class Resources {
     return false;
   }
 
-  private follow(stream: string, cluster: Cluster, { resource }: TrackedResource, key: string): Watched {
-    // Credentials that are limited to some namespaces cannot list across all of them.
-    const namespace = cluster.info.namespaces.length > 0 ? resource.namespace : '';
-    const name = `${cluster.info.server} ${kindKey(resource)} ${namespace}`;
-    const watched =
-      this.watches.get(name) ??
-      this.startWatch(name, cluster, { group: resource.group, kind: resource.kind, namespace });
-    watched.followers.set(key, (watched.followers.get(key) ?? new Set<string>()).add(stream));
-    const followed = this.followed.get(stream) ?? [];
-    followed.push({ watched, key });
+  private follow(stream: string, cluster: Cluster, tracked: TrackedResource, key: string): Watched {
+    const followed = this.followed.get(stream) ?? new Map<TrackedResource, Followed>();
     this.followed.set(stream, followed);
+    const known = followed.get(tracked);
+    if (known?.info === cluster.info) {
+      known.round = this.round;
+      return known.watched;
+    }
+    if (known) leave(known);
+
+    const { group, kind } = tracked.resource;
+    // Credentials that are limited to some namespaces cannot list across all of them.
+    const namespace = cluster.info.namespaces.length > 0 ? tracked.resource.namespace : '';
+    const name = `${cluster.info.server} ${kindKey({ group, kind })} ${namespace}`;
+    const watched = this.watches.get(name) ?? this.startWatch(name, cluster, { group, kind, namespace });
+    const follower = { stream, watched, key, info: cluster.info, round: this.round };
+    watched.followers.set(key, [...(watched.followers.get(key) ?? []), follower]);
+    followed.set(tracked, follower);
     return watched;
   }
 
-  private unfollow(stream: string): void {
-    for (const { watched, key } of this.followed.get(stream) ?? []) {
-      const streams = watched.followers.get(key);
-      streams?.delete(stream);
-      if (streams?.size === 0) watched.followers.delete(key);
+  /** Lets go of what this round has not come across. */
+  private unfollowRest(stream: string): void {
+    const followed = this.followed.get(stream);
+    for (const [tracked, follower] of followed ?? []) {
+      if (follower.round === this.round) continue;
+      leave(follower);
+      followed?.delete(tracked);
     }
-    this.followed.delete(stream);
+    if (followed?.size === 0) this.followed.delete(stream);
   }
 
   private startWatch(
@@ -192,7 +211,7 @@ export class Resources {
       {
         observe: (object) => inspector.observe(object, this.post.world().settings.value),
         changed: (key) => {
-          for (const stream of watched.followers.get(key) ?? []) this.touch(stream);
+          for (const { stream } of watched.followers.get(key) ?? []) this.touch(stream);
           if (this.flushing) watched.unsettled.add(key);
         },
         listed: () => this.touchAll(watched),
@@ -206,5 +225,12 @@ export class Resources {
 }
 
 function streamsOf({ followers }: Watched): Set<string> {
-  return new Set([...followers.values()].flatMap((streams) => [...streams]));
+  return new Set([...followers.values()].flat().map(({ stream }) => stream));
+}
+
+function leave(follower: Followed): void {
+  const { watched, key } = follower;
+  const others = watched.followers.get(key)?.filter((other) => other !== follower) ?? [];
+  if (others.length > 0) watched.followers.set(key, others);
+  else watched.followers.delete(key);
 }

@@ -5,6 +5,7 @@ import { afterAll, describe, expect, it } from '@jest/globals';
 import { startGitServer } from '../../dev/git-server.js';
 import { temporaryFolder } from '../../dev/processes.js';
 import { folderBytes } from '../../src/sources/cache-folder.js';
+import { readAdvertisement } from '../../src/sources/git/advertisement.js';
 import { LIMITS } from '../../src/sources/limits.js';
 import { eventually } from '../support/wait.js';
 import { configMap, failureOf, openSources, serve } from './fixtures.js';
@@ -67,6 +68,38 @@ describe('revisions', () => {
     writeFileSync(join(repository.dir, 'app/a.yaml'), configMap('after'));
     repository.git('commit', '--all', '--amend', '--no-edit');
     expect(await names(source)).toEqual(['after']);
+  });
+});
+
+describe("a server's own list of refs", () => {
+  const { repository } = repositoryWith({ 'app/a.yaml': configMap('first') });
+  repository.git('tag', '--annotate', '--message', 'Release', 'v1');
+  repository.git('branch', 'größe/neu');
+  const answerOf = async (url: string) =>
+    Buffer.from(await (await fetch(`${url}/info/refs?service=git-upload-pack`)).arrayBuffer());
+
+  it('reads as git ls-remote prints it', async () => {
+    expect(readAdvertisement(await answerOf(repository.url))).toBe(`${repository.git('ls-remote', '.')}\n`);
+    expect(readAdvertisement(await answerOf(server.createRepository().url))).toBe('');
+  });
+
+  it('is not believed when it is cut off anywhere, or is a page', async () => {
+    const answer = await answerOf(repository.url);
+    const parts = Array.from(answer, (_, length) => answer.subarray(0, length));
+
+    expect(new Set([...parts, Buffer.from('<html>Sign in</html>')].map(readAdvertisement))).toEqual(
+      new Set([undefined]),
+    );
+  });
+
+  it('spares the process after the first time', async () => {
+    const source = { repoURL: repository.url, path: 'app' };
+    await resolve(source);
+    const sha = repository.commit({ 'app/a.yaml': configMap('second') });
+    const { PATH } = process.env;
+
+    process.env.PATH = '/nonexistent';
+    expect(await resolve(source).finally(() => (process.env.PATH = PATH))).toBe(sha);
   });
 });
 

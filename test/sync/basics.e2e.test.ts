@@ -41,6 +41,40 @@ it.concurrent("syncs plain manifests in kind order, and writes Argo CD's status"
   expect(table).toMatch(/Synced\s+Healthy/);
 });
 
+it.concurrent('spends requests only on what a commit changes, until a sync is asked for', async () => {
+  const app = await stage.application({ manifests: [configMap('same'), configMap('edited')] });
+  await app.synced();
+  const requests = async () =>
+    (await stage.cluster.auditEntries(app.destination)).filter(
+      ({ user, objectRef }) => user.username === stage.user && objectRef?.name && objectRef.resource !== 'applications',
+    );
+  const before = (await requests()).length;
+
+  await app.push([configMap('same'), configMap('edited', { key: 'new' })]);
+  const { operationState } = await app.synced();
+
+  const made = (await requests()).slice(before);
+  expect(new Set(made.map(({ objectRef }) => objectRef?.name))).toEqual(new Set(['edited']));
+  expect(operationState.syncResult.resources).toMatchObject([{ message: 'configured' }, { message: 'unchanged' }]);
+  const { id } = await app.sync();
+  const checked = (await app.events('DryRunPassed')).filter(({ operation }) => operation === id);
+  expect(checked.map(({ data }) => data.resource.name).sort()).toEqual(['edited', app.destination, 'same']);
+});
+
+it.concurrent('undoes an edit to an unchanged manifest with the next commit, though it does not heal', async () => {
+  const app = await stage.application({ manifests: [configMap('same'), configMap('edited')], automated: {} });
+  await app.synced();
+  await stage.api.patch(app.at(configMap('same')), { metadata: { labels: { harmless: 'yes' } } });
+  await eventually(async () => (await app.events('ResourceChanged')).length > 0);
+  // The watcher holds this one back, as it follows the other so soon.
+  await stage.api.patch(app.at(configMap('same')), { data: { key: 'by hand' } });
+
+  await app.push([configMap('same'), configMap('edited', { key: 'new' })]);
+
+  await app.synced();
+  expect((await app.find(configMap('same'))).data).toEqual({ key: 'value' });
+});
+
 it.concurrent('finds a commit by polling, and prunes what it dropped', async () => {
   const app = await stage.application({ manifests: [configMap('kept'), configMap('dropped')] });
   await app.synced();

@@ -92,6 +92,20 @@ it.concurrent("imports Argo CD's history, marked as such, and can roll back to i
   await app.reaches({ history: [{ id: 0 }, { id: 1 }, { id: 2, revision: first }] });
 });
 
+it.concurrent('passes over a history entry whose time no database can hold', async () => {
+  const { application, manifest } = stage.draft({ manifests: [configMap('web')], automated: null });
+  const deployedAt = '2026-01-01T00:00:00Z';
+  const history = [
+    { id: 0, revision: 'forged', deployStartedAt: '0000-01-01T00:00:00Z', deployedAt },
+    { id: 1, revision: 'real', deployedAt },
+  ];
+
+  await stage.api.create({ ...manifest, status: { history } });
+
+  await application.operation(1);
+  expect(await application.operations()).toMatchObject([{ revision: 'real' }]);
+});
+
 it.concurrent('prunes what Argo CD listed and still bears its mark, and nothing else', async () => {
   const [kept, left, adopted, unlisted] = ['kept', 'left', 'adopted', 'unlisted'].map((name) => configMap(name));
   const argo = new ArgoApplication(stage, { manifests: [kept, left, adopted, unlisted], automated: null });
