@@ -7,7 +7,15 @@ import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-const buildInputs = ['src', 'migrations', 'web', 'tsconfig.json', 'nest-cli.json', 'package-lock.json'];
+const buildInputs = [
+  'src',
+  'migrations',
+  'web',
+  'tsconfig.json',
+  'tsconfig.build.json',
+  'nest-cli.json',
+  'package-lock.json',
+];
 const buildStamp = 'dist/.inputs';
 // Preparations print to stderr: the stdout of `npm pack --json` belongs to its caller.
 const toStderr = ['ignore', 2, 2];

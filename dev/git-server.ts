@@ -31,6 +31,8 @@ export interface GitServer {
   ca?: string;
   caFile?: string;
   requests: GitRequestCounts;
+  /** Of each request. */
+  userAgents: string[];
   /** Served at `<url>/<name>.git`, and also without the suffix. It has no commit yet. */
   createRepository(name?: string): GitRepository;
   stop(): Promise<void>;
@@ -75,9 +77,11 @@ export async function startGitServer({ auth, tls }: GitServerOptions = {}): Prom
   const certificate = tls ? await loopbackCertificate() : undefined;
   const authorization = auth && `Basic ${Buffer.from(`${auth.username}:${auth.password}`).toString('base64')}`;
   const requests: GitRequestCounts = { total: 0, advertisements: 0, packs: 0, unauthorized: 0 };
+  const userAgents: string[] = [];
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     requests.total++;
+    userAgents.push(request.headers['user-agent'] ?? '');
     if (authorization && request.headers.authorization !== authorization) {
       requests.unauthorized++;
       response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
@@ -102,6 +106,7 @@ export async function startGitServer({ auth, tls }: GitServerOptions = {}): Prom
     ca: certificate?.cert,
     caFile: certificate?.certFile,
     requests,
+    userAgents,
     createRepository: (name = `repository-${randomBytes(4).toString('hex')}`) =>
       new GitRepository(`${url}/${name}.git`, join(root, `${name}.git`)),
     start,

@@ -1,6 +1,7 @@
 import type { Cluster } from 'kafkajs';
 import type { KafkaSession } from './kafka-session.js';
 import type { Received } from './messages.js';
+import { retryBriefly } from './retry-briefly.js';
 
 const FETCH_BYTES = 1024 * 1024;
 
@@ -31,7 +32,11 @@ export class TopicReader {
   }
 
   /** The topic as it stands now. */
-  async reopen(): Promise<TopicReader> {
+  reopen(): Promise<TopicReader> {
+    return retryBriefly(() => this.measure());
+  }
+
+  private async measure(): Promise<TopicReader> {
     const { cluster, topic } = this;
     try {
       await cluster.addTargetTopic(topic);

@@ -2,6 +2,7 @@ import type { Admin } from 'kafkajs';
 import type { KafkaOptions } from './kafka-options.js';
 import { kafkajs } from './kafkajs.js';
 import { EVENT_PARTITIONS } from './partitions.js';
+import { retryBriefly } from './retry-briefly.js';
 
 /** What one send may hold. A broker's limit is on a partition's batch, and all of a send may go to one partition. */
 export const MAX_SEND_BYTES = 900_000;
@@ -53,7 +54,6 @@ export async function ensureTopics(admin: Admin, options: KafkaOptions): Promise
   const existing = await admin.listTopics();
   for (const plan of plans(names)) if (!existing.includes(plan.topic)) await create(admin, plan, options);
 
-  // A new topic takes a moment to show.
   const { topics } = await retryBriefly(() => admin.fetchTopicMetadata({ topics: [names.events] }));
   const partitions = topics[0]?.partitions.length;
   if (partitions !== EVENT_PARTITIONS) {
@@ -62,16 +62,6 @@ export async function ensureTopics(admin: Admin, options: KafkaOptions): Promise
   const settings = await retryBriefly(() => readSettings(admin, Object.values(names) as string[]));
   for (const plan of plans(names)) check(plan, settings.get(plan.topic) ?? {});
   return { compactionLagMs: Number(settings.get(names.blobs)?.['max.compaction.lag.ms']) };
-}
-
-async function retryBriefly<T>(ask: () => Promise<T>, tries = 10): Promise<T> {
-  try {
-    return await ask();
-  } catch (error) {
-    if (tries === 1 || (error as { type?: string }).type !== 'UNKNOWN_TOPIC_OR_PARTITION') throw error;
-    await new Promise((resolve) => setTimeout(resolve, 100));
-    return retryBriefly(ask, tries - 1);
-  }
 }
 
 async function create(admin: Admin, plan: TopicPlan, options: KafkaOptions): Promise<void> {

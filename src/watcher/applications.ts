@@ -77,9 +77,9 @@ export class Applications {
     this.pool.wake(applicationStream(id));
   }
 
-  watched(application: KubeObject): void {
+  watched(application: KubeObject, deleted: boolean): void {
     const id = idOf(application);
-    if (!this.writer.takeEcho(applicationStream(id), application)) this.changed(id);
+    if (deleted || !this.writer.takeEcho(applicationStream(id), application)) this.changed(id);
   }
 
   logged(events: Event[]): void {

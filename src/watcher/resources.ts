@@ -157,7 +157,7 @@ export class Resources {
   ): boolean {
     const isAwaited = operation && !operation.attempt.retry && !sameProgress(live ?? null, news?.observation ?? null);
     if (isAwaited) return false;
-    const name = `${stream} ${key}`;
+    const name = `${stream} ${key} ${sortOfChange(live, news)}`;
     if (this.throttled.has(name)) return true;
     this.throttled.add(name);
     setTimeout(() => {
@@ -222,6 +222,13 @@ export class Resources {
     this.watches.set(name, watched);
     return watched;
   }
+}
+
+/** Each sort is throttled by itself, so that a rollout's steps delay neither its last health nor a hand edit after it. */
+function sortOfChange(known: TrackedResource['live'], news: Sight | null): string {
+  if (!news) return 'gone';
+  const { digest, health, behind } = news.observation;
+  return digest === known?.digest ? `${digest} ${health?.status} ${behind}` : 'content';
 }
 
 function streamsOf({ followers }: Watched): Set<string> {

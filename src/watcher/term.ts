@@ -43,8 +43,8 @@ export class Term implements Post {
     readonly ended: AbortSignal,
   ) {
     const { clusters, options, logger } = runtime;
-    const onApplication = (application: KubeObject): void => {
-      if (this.isOurs(application)) this.inStep?.watched(application);
+    const onApplication = (application: KubeObject, deleted: boolean): void => {
+      if (this.isOurs(application)) this.inStep?.watched(application, deleted);
     };
     this.informers = namespacesToWatch(options.scope).map(
       (namespace) =>

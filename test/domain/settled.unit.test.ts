@@ -62,6 +62,16 @@ describe('an automated sync', () => {
     expect(checkedByCommit(scenario, [configMap('same')], {}, edit)).toEqual(['edited', 'same']);
   });
 
+  it('checks an object that changes between its start and its plan', () => {
+    const scenario = synced([configMap('same')]);
+    scenario.rendered('b2', [configMap('same'), configMap('edited', { key: 'new' })]).compared({ edited: {} });
+    scenario.decideApplication();
+
+    scenario.changed(same, null).run();
+
+    expect(scenario.story('ApplyStarted').slice(-2)).toEqual(['ApplyStarted edited', 'ApplyStarted same']);
+  });
+
   it('checks everything in a retry', () => {
     const scenario = synced([configMap('same')]);
     const refuse = ({ task }: Json) =>

@@ -96,10 +96,10 @@ describe("a server's own list of refs", () => {
     const source = { repoURL: repository.url, path: 'app' };
     await resolve(source);
     const sha = repository.commit({ 'app/a.yaml': configMap('second') });
-    const { PATH } = process.env;
+    const before = server.userAgents.length;
 
-    process.env.PATH = '/nonexistent';
-    expect(await resolve(source).finally(() => (process.env.PATH = PATH))).toBe(sha);
+    expect(await resolve(source)).toBe(sha);
+    expect(server.userAgents.slice(before)).toEqual(['git/synclog']);
   });
 });
 

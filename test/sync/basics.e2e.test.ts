@@ -1,4 +1,5 @@
 import { expect, it } from '@jest/globals';
+import type { Manifest } from '../../dev/kube-api.js';
 import { argo, configMap, deployment, secret, service, widget, widgetDefinition, yaml } from '../support/manifests.js';
 import { allPages } from '../support/record.js';
 import { useStage } from '../support/stage.js';
@@ -73,6 +74,24 @@ it.concurrent('undoes an edit to an unchanged manifest with the next commit, tho
 
   await app.synced();
   expect((await app.find(configMap('same'))).data).toEqual({ key: 'value' });
+});
+
+it.concurrent('records an edit that follows a change of health at once, and a flood of edits as few', async () => {
+  const app = await stage.application({ manifests: [deployment('web'), configMap('marker')], automated: {} });
+  await app.reaches({ health: { status: 'Healthy' }, operationState: { phase: 'Succeeded' } });
+  const edit = (manifest: Manifest, count: number) =>
+    stage.api.patch(app.at(manifest), { metadata: { labels: { count: `${count}` } } }, { fieldManager: 'dana' });
+  const edits = async () =>
+    (await app.events('ResourceChanged')).flatMap(({ data }) => (data.manager === 'dana' ? data.resource.name : []));
+
+  await edit(deployment('web'), 0);
+  await edit(configMap('marker'), 0);
+  await eventually(async () => (await edits()).includes('marker'));
+  const afterFirst = await edits();
+  for (let count = 1; count <= 20; count++) await edit(deployment('web'), count);
+
+  expect(afterFirst).toContain('web');
+  expect((await edits()).length).toBeLessThan(6);
 });
 
 it.concurrent('finds a commit by polling, and prunes what it dropped', async () => {

@@ -72,8 +72,8 @@ function createPlan({ operation, inputs, documents }: Turn): Move {
     startedAt: attempt.startedAt,
   };
   const whole = started.trigger === 'deletion' ? planDeletion(source, operation.preDeleteDone) : planSync(source);
-  // What was known at the start holds neither for a retry nor after a wait.
-  const isFresh = attempt.number === 1 && attempt.waitedSince === null;
+  // What was known at the start holds neither for a retry, nor after a wait or a change.
+  const isFresh = attempt.number === 1 && attempt.waitedSince === null && !attempt.changedBeforePlan;
   const plan = isFresh ? withSettledTasks(whole, source.inventory, inputs.setup.options) : whole;
 
   const unmatched = (inputs.sync.resources ?? []).filter(

@@ -51,6 +51,7 @@ function release(operation: OperationState, reason: string, mayWrite: boolean): 
 }
 
 function seeChange(attempt: Attempt, change: DataOf<'ResourceChanged'>): void {
+  if (!attempt.plan) attempt.changedBeforePlan = true;
   for (const task of attempt.tasksByKey.get(resourceKey(change.resource)) ?? []) {
     seeLive(task, afterChange(task.live, change));
     if (task.stage === 'settled' && task.step >= attempt.step) task.stage = 'unchecked';

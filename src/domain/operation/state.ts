@@ -68,6 +68,8 @@ export interface Attempt {
   plan: Plan | null;
   tasks: TaskState[];
   tasksByKey: Map<string, TaskState[]>;
+  /** An object has changed while there was no task to take notice of it. */
+  changedBeforePlan: boolean;
   step: number;
   waiting: string | null;
   /** When the present or the last wait began. Null if the attempt has never waited. */
@@ -134,6 +136,7 @@ export function newAttempt(number: number, startedAt: string): Attempt {
     plan: null,
     tasks: [],
     tasksByKey: new Map(),
+    changedBeforePlan: false,
     step: 0,
     waiting: null,
     waitedSince: null,
