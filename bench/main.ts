@@ -30,7 +30,7 @@ const scenarios: Record<string, Scenario> = {
   'long-history': {
     run: longHistory,
     takes: [...ENGINE, 'modes', 'syncs'],
-    summary: 'a sync after many earlier ones (--syncs 1000)',
+    summary: 'a sync after many earlier ones (--syncs 10000)',
   },
   steady: {
     run: steady,

@@ -47,6 +47,6 @@ async function measure(rig: Rig, count: number): Promise<Figures> {
 }
 
 export function longHistory(options: BenchOptions): Promise<void> {
-  const { syncs = 1000 } = options;
+  const { syncs = 10_000 } = options;
   return compareModes(`Before and after ${syncs} syncs that change nothing`, options, (rig) => measure(rig, syncs));
 }
