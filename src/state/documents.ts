@@ -1,10 +1,11 @@
-import { LRUCache } from 'lru-cache';
 import type { Archive } from '../domain/application/status-parts.js';
 import type { Digest, Documents } from '../domain/documents.js';
 import { canonicalJson, parseJson } from '../domain/json.js';
 import type { Blob, BlobStore } from '../log/blobs.js';
+import { WorkingSet } from './working-set.js';
 
-const CACHE_BYTES = 12 * 1024 * 1024;
+/** In bytes of JSON, which take several times as much once they are parsed. */
+const CACHE = { leastBytes: 2 ** 20, mostBytes: 12 * 2 ** 20, idleMs: 20_000 };
 
 export class MissingDocumentError extends Error {
   constructor(readonly digest: string) {
@@ -18,7 +19,7 @@ export function parseBlob({ bytes }: Pick<Blob, 'bytes'>): unknown {
 
 /** The parsed blobs that this process has used lately. Blobs never change, so only a redaction outdates one. */
 export class DocumentCache {
-  private readonly parsed = new LRUCache<string, { value: unknown }>({ maxSize: CACHE_BYTES });
+  private readonly parsed = new WorkingSet<unknown>(CACHE);
 
   constructor(private readonly blobs: BlobStore) {}
 
@@ -55,7 +56,7 @@ export class DocumentCache {
   }
 
   remember({ digest, bytes }: Blob, value: unknown): void {
-    this.parsed.set(digest, { value }, { size: bytes.length + digest.length });
+    this.parsed.set(digest, value, bytes.length + digest.length);
   }
 
   forget(digest: string): void {

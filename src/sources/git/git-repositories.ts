@@ -25,6 +25,8 @@ interface OpenCommit {
 const TYPE_BITS = 0o170000;
 const [TREE, LINK, SUBMODULE] = [0o040000, 0o120000, 0o160000];
 const CACHED_TREE_ENTRIES = 150_000;
+/** Most trees are tiny, and each commit brings new ones. */
+const TREE_OVERHEAD_ENTRIES = 30;
 const LARGEST_TREE_BYTES = 128 * LIMITS.files;
 const LONGEST_LINK_BYTES = 4096;
 
@@ -35,7 +37,7 @@ export class GitRepositories {
   private readonly abbreviations = new LRUCache<string, string>({ max: 10_000 });
   private readonly trees = new LRUCache<string, GitTree, () => Promise<GitTree>>({
     maxSize: CACHED_TREE_ENTRIES,
-    sizeCalculation: (tree) => tree.names.length + 2,
+    sizeCalculation: (tree) => tree.names.length + TREE_OVERHEAD_ENTRIES,
     fetchMethod: (_key, _stale, { context }) => context(),
     ignoreFetchAbort: true,
   });
