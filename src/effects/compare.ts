@@ -9,7 +9,7 @@ import { markOf } from '../domain/policy/tracking.js';
 import { isHidden } from '../domain/pruning.js';
 import type { ComparedResource } from '../domain/records.js';
 import { type KubeObject, namespaceRef } from '../domain/resource.js';
-import { comparisonBasis, trackerOf } from '../domain/setup.js';
+import { trackerOf } from '../domain/setup.js';
 import { applyOptionsOf, desiredObject, dryRun, hasIgnoreRules, Manifests } from './desired.js';
 import { clusterOf, failureOf, firstDifferences, forRecord, type Job } from './job.js';
 import { judgeAmongNeighbours } from './neighbours.js';
@@ -122,7 +122,7 @@ async function assessDifference(
 ): Promise<Assessment> {
   const options = applyOptionsOf(job.setup, entry, live);
   const first = await dryRun(job, entry, await desiredObject(job, entry, manifest, live), live, options);
-  job.findings?.keepDryRun(entry, comparisonBasis(job.setup), live, first);
+  job.findings?.keepDryRun(entry, live, first);
   if (first.outcome !== 'failed' || !(options.replace || hasIgnoreRules(job.setup, entry.resource))) return first;
   // A replace of an unchanged Job is refused, and so is a change to an immutable field that is ignored. Neither is a difference.
   const second = await dryRun(job, entry, await desiredObject(job, entry, manifest, live, true), live, {

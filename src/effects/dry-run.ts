@@ -7,7 +7,7 @@ import type { Draft } from '../domain/events/index.js';
 import type { NextWrite } from '../domain/events/syncing.js';
 import type { Failure } from '../domain/events/values.js';
 import { NO_MANIFESTS } from '../domain/manifests.js';
-import type { TaskState } from '../domain/operation/state.js';
+import { followsTheStart, type TaskState } from '../domain/operation/state.js';
 import { markOf } from '../domain/policy/tracking.js';
 import { isHidden } from '../domain/pruning.js';
 import { holdsOthers, isCrd, isNamespace, type KubeObject } from '../domain/resource.js';
@@ -126,9 +126,9 @@ async function checkWrite(job: TaskJob): Promise<Outcome> {
 
 /** A comparison speaks for no other user, and for no time after something that the task needs was written. */
 function findingFor({ findings, task, operation, impersonate }: TaskJob): Finding | undefined {
-  const { plan, number, waitedSince } = operation.attempt;
+  const { plan } = operation.attempt;
   const found = plan ? findings?.take(task, plan.basis) : undefined;
-  const isFirstLook = number === 1 && waitedSince === null && !task.deferred && task.type !== 'Hook';
+  const isFirstLook = followsTheStart(operation.attempt) && !task.deferred && task.type !== 'Hook';
   return isFirstLook && !impersonate ? found : undefined;
 }
 

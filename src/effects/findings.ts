@@ -19,21 +19,19 @@ export type Finding = { live: null; assessment?: undefined } | { live: KubeObjec
  */
 export class Findings {
   private readonly absent = new Set<string>();
-  private readonly dryRuns = new Map<string, Finding & { about: string; atMs: number }>();
+  private readonly dryRuns = new Map<string, Finding & Pick<Subject, 'manifest'> & { atMs: number }>();
+
+  /** `basis` is that of the comparison. */
+  constructor(private readonly basis: string) {}
 
   keepAbsent(resource: ResourceRef): void {
     this.absent.add(resourceKey(resource));
   }
 
-  keepDryRun({ resource, manifest }: Subject, basis: string, live: KubeObject, assessment: Assessment): void {
+  keepDryRun({ resource, manifest }: Subject, live: KubeObject, assessment: Assessment): void {
     // Where there is nothing to write, no fence would notice a later change.
     if (assessment.outcome !== 'passed' || !assessment.write || this.dryRuns.size >= MOST_DRY_RUNS) return;
-    this.dryRuns.set(resourceKey(resource), {
-      live,
-      assessment,
-      about: `${basis} ${manifest}`,
-      atMs: performance.now(),
-    });
+    this.dryRuns.set(resourceKey(resource), { live, assessment, manifest, atMs: performance.now() });
   }
 
   /** Each finding is given out once: whoever asks again has reason to doubt it. */
@@ -42,6 +40,7 @@ export class Findings {
     const dryRun = this.dryRuns.get(key);
     this.dryRuns.delete(key);
     if (this.absent.delete(key)) return { live: null };
-    return dryRun?.about === `${basis} ${manifest}` && performance.now() - dryRun.atMs < FRESH_MS ? dryRun : undefined;
+    const isOfThisWrite = dryRun && dryRun.manifest === manifest && basis === this.basis;
+    return isOfThisWrite && performance.now() - dryRun.atMs < FRESH_MS ? dryRun : undefined;
   }
 }

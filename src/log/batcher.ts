@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from './pause.js';
 
 /** This many calls at once show a load under which gathering pays, for this many times the wait. */
 const CROWD = 4;
@@ -48,7 +48,7 @@ export class Batcher<Item, Result> {
     while (this.queue.length > 0) {
       const { gatherMs = 0, maxItems } = this.rules;
       const isCrowded = performance.now() < this.crowdedUntilMs && this.queue.length < maxItems;
-      await (isCrowded ? sleep(gatherMs) : new Promise(setImmediate));
+      await (isCrowded ? pause(gatherMs) : new Promise(setImmediate));
       const batch = this.take();
       await this.settle(batch);
       if (gatherMs > 0 && batch.length + this.queue.length >= CROWD)

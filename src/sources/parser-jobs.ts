@@ -1,12 +1,8 @@
-import type { KubeObject } from '../domain/resource.js';
-import { type ManifestFile, readManifestFiles } from './manifest-reader.js';
+import { readManifestFiles } from './manifest-reader.js';
 import { readChartIndex } from './registries/chart-index.js';
 
 /** The parsing that may be too large for the event loop. Arguments and results must survive a structured clone. */
-export const PARSER_JOBS = {
-  manifests: (files: ManifestFile[]): KubeObject[] => readManifestFiles(files),
-  chartIndex: readChartIndex,
-};
+export const PARSER_JOBS = { manifests: readManifestFiles, chartIndex: readChartIndex };
 
 export type JobName = keyof typeof PARSER_JOBS;
 export type JobInput = Parameters<(typeof PARSER_JOBS)[JobName]>[0];

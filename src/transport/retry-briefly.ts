@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../log/pause.js';
 
 const PASSING = ['UNKNOWN_TOPIC_OR_PARTITION', 'LEADER_NOT_AVAILABLE', 'NOT_LEADER_FOR_PARTITION'];
 
@@ -8,7 +8,7 @@ export async function retryBriefly<T>(ask: () => Promise<T>, tries = 40): Promis
     return await ask();
   } catch (error) {
     if (tries === 1 || !PASSING.includes((error as { type?: string }).type ?? '')) throw error;
-    await sleep(100);
+    await pause(100);
     return retryBriefly(ask, tries - 1);
   }
 }

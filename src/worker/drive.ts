@@ -11,7 +11,7 @@ import { decideOperation, operationDocuments } from '../domain/operation/decide.
 import type { OperationEffect } from '../domain/operation/effects.js';
 import { readInputs } from '../domain/operation/inputs.js';
 import type { OperationState } from '../domain/operation/state.js';
-import { readSetup } from '../domain/setup.js';
+import { comparisonBasis, readSetup } from '../domain/setup.js';
 import { earliest, later } from '../domain/time.js';
 import { Findings } from '../effects/findings.js';
 import { outcomesOf } from '../effects/job.js';
@@ -112,7 +112,7 @@ export class Drive {
     const setup = subject && lookups.length > 0 && readSetup(subject, recorder.documents);
     if (!setup || 'problems' in setup) return false;
 
-    this.findings = new Findings();
+    this.findings = new Findings(comparisonBasis(setup));
     const job = { runtime, recorder, state, setup, findings: this.findings };
     const patienceMs = lookups.some(({ type }) => type !== 'Compare') ? PATIENCE_MS.source : PATIENCE_MS.cluster;
     const outcomes = await slot.leaveIfSlow(

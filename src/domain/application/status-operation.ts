@@ -138,18 +138,5 @@ function syncResultResource({
   const statuses = { failed: 'SyncFailed', pruned: 'Pruned', skipped: 'PruneSkipped' } as const;
   const status = action === 'failed' || action === 'pruned' || action === 'skipped' ? statuses[action] : 'Synced';
   const hookType = task === 'Hook' ? phase : undefined;
-  const { group, kind, namespace, name } = resource;
-  return {
-    group,
-    kind,
-    namespace,
-    name,
-    version,
-    message,
-    status,
-    syncPhase: phase,
-    hookType,
-    hookPhase: progress,
-    images,
-  };
+  return { version, message, status, syncPhase: phase, hookType, hookPhase: progress, images, ...resource };
 }

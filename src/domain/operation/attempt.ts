@@ -13,7 +13,7 @@ import type { OperationInputs } from './inputs.js';
 import { type Plan, planDeletion, planSync, type PlanSource, selects } from './plan.js';
 import { failureOf } from './results.js';
 import { withSettledTasks } from './settle.js';
-import type { OperationState } from './state.js';
+import { followsTheStart, type OperationState } from './state.js';
 import { collectEvidence, failedWaits, releaseFinishedHooks, tidyUp } from './tidy.js';
 import { awaitLastPrunes, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
 
@@ -72,8 +72,7 @@ function createPlan({ operation, inputs, documents }: Turn): Move {
     startedAt: attempt.startedAt,
   };
   const whole = started.trigger === 'deletion' ? planDeletion(source, operation.preDeleteDone) : planSync(source);
-  // What was known at the start holds neither for a retry, nor after a wait or a change.
-  const isFresh = attempt.number === 1 && attempt.waitedSince === null && !attempt.changedBeforePlan;
+  const isFresh = followsTheStart(attempt) && !attempt.changedBeforePlan;
   const plan = isFresh ? withSettledTasks(whole, source.inventory, inputs.setup.options) : whole;
 
   const unmatched = (inputs.sync.resources ?? []).filter(

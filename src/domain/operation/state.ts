@@ -145,6 +145,11 @@ export function newAttempt(number: number, startedAt: string): Attempt {
   };
 }
 
+/** What was known when the operation started holds neither for a retry nor after a wait. */
+export function followsTheStart({ number, waitedSince }: Attempt): boolean {
+  return number === 1 && waitedSince === null;
+}
+
 export function newTaskState(task: Task, index: number): TaskState {
   return {
     index,
