@@ -1,21 +1,14 @@
 // Does a job on a checkout that may be fresh, so it imports nothing but Node's own modules.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-const buildInputs = [
-  'src',
-  'migrations',
-  'web',
-  'tsconfig.json',
-  'tsconfig.build.json',
-  'nest-cli.json',
-  'package-lock.json',
-];
+const buildInputs = ['src', 'migrations', 'web', '.swcrc', 'package-lock.json'];
 const buildStamp = 'dist/.inputs';
 // Preparations print to stderr: the stdout of `npm pack --json` belongs to its caller.
 const toStderr = ['ignore', 2, 2];
@@ -57,17 +50,29 @@ function digestOfInputs() {
   return hash.digest('hex');
 }
 
-function build() {
+/** Only strips the types: `npm run typecheck` checks them. */
+function compile() {
   install();
-  const digest = digestOfInputs();
-  console.error('Building synclog');
-  // The compiler leaves the output of deleted sources behind, and that would be packed.
-  rmSync('dist', { recursive: true, force: true });
-  run('node_modules/.bin/nest', ['build'], toStderr);
-  if (existsSync('web/vite.config.ts')) {
-    run('node_modules/.bin/vite', ['build', 'web', '--outDir', join(process.cwd(), 'dist/web')], toStderr);
+  const { transformFileSync } = createRequire(import.meta.url)('@swc/core');
+  // The output of a deleted source would otherwise stay, and be packed.
+  for (const stale of ['dist/src', 'dist/migrations', buildStamp]) rmSync(stale, { recursive: true, force: true });
+  for (const source of ['src', 'migrations'].flatMap(filesUnder)) {
+    const output = join('dist', source.replace(/\.ts$/, '.js'));
+    mkdirSync(dirname(output), { recursive: true });
+    writeFileSync(output, source.endsWith('.ts') ? transformFileSync(source).code : readFileSync(source));
   }
   chmodSync('dist/src/main.js', 0o755);
+}
+
+function build() {
+  const digest = digestOfInputs();
+  console.error('Building synclog');
+  compile();
+  run(
+    'node_modules/.bin/vite',
+    ['build', 'web', '--emptyOutDir', '--outDir', join(process.cwd(), 'dist/web')],
+    toStderr,
+  );
   writeFileSync(buildStamp, digest);
 }
 
@@ -92,6 +97,7 @@ async function runWithProgram(script, args) {
 
 const jobs = {
   install,
+  compile,
   build,
   prepare,
   bench: (args) => runWithProgram('bench/main.ts', args),
