@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, join, posix, relative, sep } from 'node:path';
-import type { Application } from '../api/contract/applications.js';
-import { LIMITS } from '../api/contract/common.js';
-import { textAt } from '../domain/json.js';
+import type { Application } from '../contract/applications.js';
+import { LIMITS } from '../contract/common.js';
+import { textAt } from '../lib/json.js';
 import { sourcesIn } from './output/application.js';
 
 const MOST_FILES = 20_000;

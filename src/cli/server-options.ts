@@ -2,8 +2,8 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseLabelSelector } from '../domain/label-selector.js';
 import { isValidNamespacePattern } from '../domain/policy/glob.js';
-import { type Role, ROLES, type ServeOptions, type StoreOptions } from '../runtime/options.js';
-import type { KafkaOptions } from '../transport/kafka-options.js';
+import { type Role, ROLES, type ServeOptions, type StoreOptions } from '../infra/config/options.js';
+import type { KafkaOptions } from '../infra/transport/kafka-options.js';
 
 interface KafkaFlags {
   kafkaBrokers?: string[];

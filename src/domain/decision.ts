@@ -4,7 +4,7 @@ import type { Draft } from './events/index.js';
 export interface Decision<Effect, Event = Draft> {
   events: Event[];
   effects: Effect[];
-  /** Effects that ask again what has been asked before. They are performed when `wakeAt` comes, and record only news. */
+  /** Effects that ask again what has been asked before. They are performed when `wakeAt` comes, and record only what has changed. */
   rechecks: Effect[];
   wakeAt: string | null;
 }

@@ -1,5 +1,5 @@
 import type { SyncPhase } from './events/values.js';
-import { textAt } from './json.js';
+import { textAt } from '../lib/json.js';
 import { splitOptions } from './policy/options.js';
 import type { KubeObject } from './resource.js';
 

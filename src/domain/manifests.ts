@@ -1,7 +1,7 @@
 import { type Directives, directivesOf } from './directives.js';
 import type { Digest } from './documents.js';
 import type { SourceType } from './events/values.js';
-import { isObject, type Json, textAt, valueAt } from './json.js';
+import { isObject, type Json, textAt, valueAt } from '../lib/json.js';
 import {
   type GroupKind,
   formatRef,
@@ -12,7 +12,7 @@ import {
   splitApiVersion,
 } from './resource.js';
 
-import { clip } from './text.js';
+import { clip } from '../lib/text.js';
 
 export interface StoredManifest {
   manifest: Digest<KubeObject>;

@@ -1,5 +1,5 @@
 import { directivesOf } from './directives.js';
-import { sameJson } from './json.js';
+import { sameJson } from '../lib/json.js';
 import type { ManifestIndex } from './manifests.js';
 import { createsNamespace } from './namespace-metadata.js';
 import { optionValue } from './policy/options.js';

@@ -1,7 +1,7 @@
 // The shapes of the smaller blobs that events name. Manifests, plans and specs have files of their own.
 import type { Digest } from './documents.js';
 import type { Failure, Observation, SyncPhase, SyncStatus } from './events/values.js';
-import type { Json } from './json.js';
+import type { Json } from '../lib/json.js';
 import type { KubeObject, ResourceRef } from './resource.js';
 import type { ApplicationDocument } from './spec/application.js';
 

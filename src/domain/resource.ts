@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../lib/json.js';
 
 export const LOCAL_CLUSTER = { server: 'https://kubernetes.default.svc', name: 'in-cluster' } as const;
 

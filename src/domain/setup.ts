@@ -3,7 +3,7 @@ import type { BuildSubject } from './build-variables.js';
 import type { Digest, DocumentReader } from './documents.js';
 import type { ClusterInfo } from './events/values.js';
 import type { Context } from './events/watching.js';
-import { fingerprint } from './json.js';
+import { fingerprint } from '../lib/json.js';
 import { applicationViolations, type Project } from './policy/project.js';
 import { readApplicationSpec } from './policy/read-spec.js';
 import type { Settings } from './policy/settings.js';

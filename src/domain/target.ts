@@ -1,6 +1,6 @@
 import type { DocumentReader } from './documents.js';
 import type { Render } from './events/comparing.js';
-import { fingerprint } from './json.js';
+import { fingerprint } from '../lib/json.js';
 import { wantedNamespaceMetadata } from './namespace-metadata.js';
 import type { Setup } from './setup.js';
 

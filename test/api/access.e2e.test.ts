@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
 import { startSynclog } from '../../dev/synclog.js';
-import { type Route, type RouteName, ROUTES, urlOf } from '../../src/api/contract/index.js';
+import { type Route, type RouteName, ROUTES, urlOf } from '../../src/contract/index.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually, uniqueName } from '../support/wait.js';
 import { type App, type Sent, World } from './world.js';

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
-import { ApplicationMessage, LIMITS, SummaryMessage } from '../../src/api/contract/index.js';
+import { ApplicationMessage, LIMITS, SummaryMessage } from '../../src/contract/index.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually } from '../support/wait.js';
 import { type App, configMap, World } from './world.js';

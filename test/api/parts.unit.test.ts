@@ -4,13 +4,13 @@ import { createServer, get, type IncomingMessage, type ServerResponse } from 'no
 import type { AddressInfo } from 'node:net';
 import { PassThrough } from 'node:stream';
 import { describe, expect, it } from '@jest/globals';
-import { syncRequestOf } from '../../src/api/applications/sync-request.js';
-import { type Route, ROUTES, SyncBody, urlOf } from '../../src/api/contract/index.js';
-import { applicationFindings } from '../../src/api/doctor/application-findings.js';
-import { generalFindings } from '../../src/api/doctor/general-findings.js';
-import { BodyReader, parseBody } from '../../src/api/http/body.js';
-import { sendChunks } from '../../src/api/http/send.js';
-import { openApiDocument } from '../../src/api/openapi.js';
+import { syncRequestOf } from '../../src/roles/api/applications/sync-request.js';
+import { type Route, ROUTES, SyncBody, urlOf } from '../../src/contract/index.js';
+import { applicationFindings } from '../../src/roles/api/doctor/application-findings.js';
+import { generalFindings } from '../../src/roles/api/doctor/general-findings.js';
+import { BodyReader, parseBody } from '../../src/roles/api/http/body.js';
+import { sendChunks } from '../../src/roles/api/http/send.js';
+import { openApiDocument } from '../../src/roles/api/openapi.js';
 import { eventually } from '../support/wait.js';
 
 describe('a request body', () => {

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { Json } from '../../dev/kube-api.js';
 import { startSynclog } from '../../dev/synclog.js';
-import { verifyBundle } from '../../src/audit/bundle.js';
+import { verifyBundle } from '../../src/services/audit/bundle.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually } from '../support/wait.js';
 import { type App, configMap, World } from './world.js';

@@ -4,7 +4,7 @@ import { installCrds } from '../../dev/crds.js';
 import { type GitRepository, type GitServer, startGitServer } from '../../dev/git-server.js';
 import type { Json } from '../../dev/kube-api.js';
 import { type HttpResult, startSynclog, type Synclog, type SynclogOptions } from '../../dev/synclog.js';
-import { ErrorBody, type Route, type RouteName, ROUTES, urlOf } from '../../src/api/contract/index.js';
+import { ErrorBody, type Route, type RouteName, ROUTES, urlOf } from '../../src/contract/index.js';
 import { type Cluster, sharedCluster } from '../support/servers.js';
 import { eventually, uniqueName } from '../support/wait.js';
 

@@ -1,11 +1,11 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
-import { type BundleSelection, exportBundle, readBundle, verifyBundle } from '../../src/audit/bundle.js';
-import { redactBlob } from '../../src/audit/redact.js';
-import type { Blob } from '../../src/log/blobs.js';
-import type { Store } from '../../src/log/store.js';
-import { generateKeys, Keyring } from '../../src/secrets/keyring.js';
+import { type BundleSelection, exportBundle, readBundle, verifyBundle } from '../../src/services/audit/bundle.js';
+import { redactBlob } from '../../src/infra/log/redact.js';
+import type { Blob } from '../../src/infra/log/blobs.js';
+import type { Store } from '../../src/infra/log/store.js';
+import { generateKeys, Keyring } from '../../src/infra/keys/keyring.js';
 import { event, keyring, newStream, Resources } from '../log/fixtures.js';
 import { newLog } from './fixtures.js';
 

@@ -1,5 +1,5 @@
-import { openLogIdentity } from '../../src/log/identity.js';
-import type { Store } from '../../src/log/store.js';
+import { openLogIdentity } from '../../src/infra/log/identity.js';
+import type { Store } from '../../src/infra/log/store.js';
 import { keyring, type Resources } from '../log/fixtures.js';
 import { freshDatabase } from '../support/servers.js';
 

@@ -3,8 +3,8 @@
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from '@jest/globals';
-import { readBundle } from '../../src/audit/bundle.js';
-import { replayOperation } from '../../src/audit/replay.js';
+import { readBundle } from '../../src/services/audit/bundle.js';
+import { replayOperation } from '../../src/services/audit/replay.js';
 import { asEvents, eventSchemas } from '../../src/domain/events/index.js';
 import { RULES_VERSION } from '../../src/domain/operation/state.js';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from '@jest/globals';
 import { KubeApi } from '../../dev/kube-api.js';
-import { joinKubeAudit } from '../../src/audit/kube-audit.js';
+import { joinKubeAudit } from '../../src/services/audit/kube-audit.js';
 import type { Envelope } from '../../src/domain/events/envelope.js';
 import { event, Resources } from '../log/fixtures.js';
 import { sharedCluster } from '../support/servers.js';

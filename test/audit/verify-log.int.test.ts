@@ -1,13 +1,13 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { type Checkpoint, latestCheckpoint, parseCheckpoint } from '../../src/audit/checkpoints.js';
-import { redactBlob, UnknownBlobError } from '../../src/audit/redact.js';
-import type { Verdict } from '../../src/audit/verdict.js';
-import { verifyEvents, verifyLog } from '../../src/audit/verify-log.js';
+import { type Checkpoint, latestCheckpoint, parseCheckpoint } from '../../src/infra/log/checkpoints.js';
+import { redactBlob, UnknownBlobError } from '../../src/infra/log/redact.js';
+import type { Verdict } from '../../src/services/audit/verdict.js';
+import { verifyEvents, verifyLog } from '../../src/services/audit/verify-log.js';
 import type { Envelope } from '../../src/domain/events/envelope.js';
-import type { Database } from '../../src/log/database.js';
-import { eventHash, ZERO_HASH } from '../../src/log/hash.js';
-import type { Store } from '../../src/log/store.js';
-import { generateKeys, Keyring } from '../../src/secrets/keyring.js';
+import type { Database } from '../../src/infra/log/database.js';
+import { eventHash, ZERO_HASH } from '../../src/infra/log/hash.js';
+import type { Store } from '../../src/infra/log/store.js';
+import { generateKeys, Keyring } from '../../src/infra/keys/keyring.js';
 import { event, keyring, newStream, Resources } from '../log/fixtures.js';
 import { newLog } from './fixtures.js';
 

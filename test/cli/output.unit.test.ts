@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import type { Application } from '../../src/api/contract/applications.js';
+import type { Application } from '../../src/contract/applications.js';
 import { toMarkdown } from '../../src/cli/commands/diff.js';
 import { judge } from '../../src/cli/commands/wait.js';
 import { span } from '../../src/cli/output/format.js';

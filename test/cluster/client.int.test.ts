@@ -3,10 +3,10 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { request as forward } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { afterEach, describe, expect, it, jest } from '@jest/globals';
-import { sendWrite } from '../../src/cluster/apply/write.js';
-import { type ClientOptions, ClusterUnreachableError, KubeClient } from '../../src/cluster/client.js';
-import { Cluster } from '../../src/cluster/cluster.js';
-import { Informer } from '../../src/cluster/informer.js';
+import { sendWrite } from '../../src/infra/cluster/apply/write.js';
+import { type ClientOptions, ClusterUnreachableError, KubeClient } from '../../src/infra/cluster/client.js';
+import { Cluster } from '../../src/infra/cluster/cluster.js';
+import { Informer } from '../../src/infra/cluster/informer.js';
 import { refOf } from '../../src/domain/resource.js';
 import { eventually } from '../support/wait.js';
 import { Bench, logger, SERVER_SIDE } from './support.js';

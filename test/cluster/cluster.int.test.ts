@@ -1,9 +1,9 @@
 import { describe, expect, it } from '@jest/globals';
-import { Clusters } from '../../src/cluster/clusters.js';
-import { RequestFailedError } from '../../src/cluster/failures.js';
-import { Informer } from '../../src/cluster/informer.js';
-import { comparableForm } from '../../src/cluster/object-digest.js';
-import { watchKind } from '../../src/cluster/watch.js';
+import { Clusters } from '../../src/infra/cluster/clusters.js';
+import { RequestFailedError } from '../../src/infra/cluster/failures.js';
+import { Informer } from '../../src/infra/cluster/informer.js';
+import { comparableForm } from '../../src/infra/cluster/object-digest.js';
+import { watchKind } from '../../src/infra/cluster/watch.js';
 import { refOf } from '../../src/domain/resource.js';
 import { eventually, uniqueName } from '../support/wait.js';
 import { Bench, CLIENT_SIDE, logger, widgetCrd } from './support.js';

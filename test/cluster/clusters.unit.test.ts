@@ -2,12 +2,12 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, describe, expect, it } from '@jest/globals';
-import { Clusters } from '../../src/cluster/clusters.js';
-import { endpointOf } from '../../src/cluster/connection/cluster-secret.js';
-import { localEndpoint } from '../../src/cluster/connection/kubeconfig.js';
-import { pathOf } from '../../src/cluster/discovery.js';
+import { Clusters } from '../../src/infra/cluster/clusters.js';
+import { endpointOf } from '../../src/infra/cluster/connection/cluster-secret.js';
+import { localEndpoint } from '../../src/infra/cluster/connection/kubeconfig.js';
+import { pathOf } from '../../src/infra/cluster/discovery.js';
 import { LOCAL_CLUSTER } from '../../src/domain/resource.js';
-import { createLogger } from '../../src/runtime/logger.js';
+import { createLogger } from '../../src/lib/logger.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'synclog-kubeconfig-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { assess, assessCreation } from '../../src/cluster/apply/assess.js';
-import { deleteObject, patchMetadata, sendWrite } from '../../src/cluster/apply/write.js';
+import { assess, assessCreation } from '../../src/infra/cluster/apply/assess.js';
+import { deleteObject, patchMetadata, sendWrite } from '../../src/infra/cluster/apply/write.js';
 import { refOf } from '../../src/domain/resource.js';
 import { eventually, uniqueName } from '../support/wait.js';
 import { Bench, changed, CLIENT_SIDE, containerOf, MODES, podTemplate, SERVER_SIDE, widgetCrd } from './support.js';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { mergePatch, mergeThreeWay, type Sides } from '../../src/cluster/apply/merge.js';
-import type { Shape } from '../../src/cluster/apply/shapes.js';
-import { canonicalJson, isObject } from '../../src/domain/json.js';
+import { mergePatch, mergeThreeWay, type Sides } from '../../src/infra/cluster/apply/merge.js';
+import type { Shape } from '../../src/infra/cluster/apply/shapes.js';
+import { canonicalJson, isObject } from '../../src/lib/json.js';
 
 const shape: Shape = {
   fields: new Map<string, Shape>([

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, expect } from '@jest/globals';
-import { type ApplyOptions, assess, type PreparedWrite } from '../../src/cluster/apply/assess.js';
-import { sendWrite } from '../../src/cluster/apply/write.js';
-import type { Cluster } from '../../src/cluster/cluster.js';
-import { Clusters } from '../../src/cluster/clusters.js';
+import { type ApplyOptions, assess, type PreparedWrite } from '../../src/infra/cluster/apply/assess.js';
+import { sendWrite } from '../../src/infra/cluster/apply/write.js';
+import type { Cluster } from '../../src/infra/cluster/cluster.js';
+import { Clusters } from '../../src/infra/cluster/clusters.js';
 import type { Failure } from '../../src/domain/events/values.js';
 import { refOf, splitApiVersion } from '../../src/domain/resource.js';
-import { createLogger } from '../../src/runtime/logger.js';
+import { createLogger } from '../../src/lib/logger.js';
 import { type Cluster as TestCluster, sharedCluster } from '../support/servers.js';
 import { eventually, uniqueName } from '../support/wait.js';
 

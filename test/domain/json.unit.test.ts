@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { canonicalJson, sameJson } from '../../src/domain/json.js';
+import { canonicalJson, sameJson } from '../../src/lib/json.js';
 
 it('writes any text as JSON.stringify does', () => {
   const texts = fc.oneof(fc.string({ unit: 'binary-ascii' }), fc.string({ unit: 'binary' }), fc.constant('\ud800'));

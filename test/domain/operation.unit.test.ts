@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import type { Json, Manifest } from '../../dev/kube-api.js';
-import { replayOperation } from '../../src/audit/replay.js';
+import { replayOperation } from '../../src/services/audit/replay.js';
 import { retryDelayMs } from '../../src/domain/operation/retry.js';
 import { argo, configMap, deployment, job, namespace, widget, widgetDefinition } from '../support/manifests.js';
 import { Scenario, seen } from './scenario.js';

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Json, Manifest } from '../../dev/kube-api.js';
 import { decideApplication } from '../../src/domain/application/decide.js';
 import { evolve } from '../../src/domain/application/evolve.js';
-import { outlookOf, subjectOf } from '../../src/domain/application/outlook.js';
+import { reconcileStageOf, subjectOf } from '../../src/domain/application/reconcile-stage.js';
 import { initialState } from '../../src/domain/application/state.js';
 import { eventSchemas, type EventType } from '../../src/domain/events/index.js';
-import { canonicalJson } from '../../src/domain/json.js';
+import { canonicalJson } from '../../src/lib/json.js';
 import { indexManifests } from '../../src/domain/manifests.js';
 import { decideOperation } from '../../src/domain/operation/decide.js';
 import { effectiveProject } from '../../src/domain/policy/project.js';
@@ -149,7 +149,7 @@ export class Scenario {
   /** Answers the comparison that is due. Names in `live` exist with that result; any other rendered one is missing. */
   compared(live: Record<string, Json> = {}): this {
     const { state, documents } = this;
-    const outlook = outlookOf(state, subjectOf(state, 'argocd')!, documents);
+    const outlook = reconcileStageOf(state, subjectOf(state, 'argocd')!, documents);
     if (outlook.stage !== 'pending' || outlook.lookup.type !== 'Compare') return this;
     const { entries } = documents.read(state.render!.manifests);
     const results = outlook.lookup.keys.map((key) => {

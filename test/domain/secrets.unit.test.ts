@@ -1,9 +1,9 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { canonicalJson } from '../../src/domain/json.js';
+import { canonicalJson } from '../../src/lib/json.js';
 import { withoutCredentials } from '../../src/domain/repository-url.js';
-import { conceal } from '../../src/secrets/conceal.js';
-import { generateKeys, Keyring } from '../../src/secrets/keyring.js';
+import { conceal } from '../../src/streams/store/conceal.js';
+import { generateKeys, Keyring } from '../../src/infra/keys/keyring.js';
 import { configMap, secret, yaml } from '../support/manifests.js';
 
 const keys = new Keyring(generateKeys());

@@ -5,8 +5,8 @@ import { installCrds } from '../../dev/crds.js';
 import type { Json, Manifest } from '../../dev/kube-api.js';
 import { freePort, temporaryFolder } from '../../dev/processes.js';
 import { Synclog, type SynclogOptions } from '../../dev/synclog.js';
-import type { Role } from '../../src/runtime/options.js';
-import type { CrashPoint } from '../../src/worker/faults.js';
+import type { Role } from '../../src/infra/config/options.js';
+import type { CrashPoint } from '../../src/streams/application/crash-points.js';
 import { installationIn } from '../deploy/manifests.js';
 import { eventually, uniqueName } from '../support/wait.js';
 

@@ -2,7 +2,7 @@ import { expect } from '@jest/globals';
 import { type ControlPlane, startControlPlane } from '../../dev/control-plane.js';
 import { type GitServer, startGitServer } from '../../dev/git-server.js';
 import type { Json } from '../../dev/kube-api.js';
-import type { CrashPoint } from '../../src/worker/faults.js';
+import type { CrashPoint } from '../../src/streams/application/crash-points.js';
 import { getJson } from '../support/record.js';
 import { eventually } from '../support/wait.js';
 import { AuditLog } from './audit-log.js';

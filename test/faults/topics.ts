@@ -1,7 +1,7 @@
 import { type Admin, Kafka, type KafkaMessage, logLevel, type Message, Partitioners } from 'kafkajs';
-import { KafkaSession } from '../../src/transport/kafka-session.js';
-import { kafkajs } from '../../src/transport/kafkajs.js';
-import { TopicReader } from '../../src/transport/topic-reader.js';
+import { KafkaSession } from '../../src/infra/transport/kafka-session.js';
+import { kafkajs } from '../../src/infra/transport/kafkajs.js';
+import { TopicReader } from '../../src/infra/transport/topic-reader.js';
 import { uniqueName } from '../support/wait.js';
 
 type TopicName = 'events' | 'blobs' | 'checkpoints';

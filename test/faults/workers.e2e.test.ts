@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it, jest } from '@je
 import pg from 'pg';
 import type { Json, Manifest } from '../../dev/kube-api.js';
 import { setPodOutcome } from '../../dev/kubelet.js';
-import type { CrashPoint } from '../../src/worker/faults.js';
+import type { CrashPoint } from '../../src/streams/application/crash-points.js';
 import { argo, configMap, yaml } from '../support/manifests.js';
 import { freshDatabase, sharedKafka } from '../support/servers.js';
 import { APPLICATION } from './fleet.js';

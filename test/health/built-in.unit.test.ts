@@ -1,6 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { HealthAssessor, isBehind } from '../../src/cluster/health/health.js';
+import { HealthAssessor, isBehind } from '../../src/infra/cluster/health/health.js';
 import { parseSettings } from '../../src/domain/policy/settings.js';
 
 const assessor = new HealthAssessor({});

@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { HealthAssessor } from '../../src/cluster/health/health.js';
+import { HealthAssessor } from '../../src/infra/cluster/health/health.js';
 import { parseSettings } from '../../src/domain/policy/settings.js';
 import { sharedCluster } from '../support/servers.js';
 import { eventually, uniqueName } from '../support/wait.js';

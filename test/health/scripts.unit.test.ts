@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { HealthAssessor } from '../../src/cluster/health/health.js';
+import { HealthAssessor } from '../../src/infra/cluster/health/health.js';
 import { parseSettings } from '../../src/domain/policy/settings.js';
 
 const scriptsDir = mkdtempSync(join(tmpdir(), 'synclog-scripts-'));

@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { DifferenceIgnorer } from '../../src/cluster/ignore/ignore-differences.js';
-import { canonicalJson } from '../../src/domain/json.js';
+import { DifferenceIgnorer } from '../../src/infra/cluster/ignore/ignore-differences.js';
+import { canonicalJson } from '../../src/lib/json.js';
 
 const ignorer = new DifferenceIgnorer();
 afterAll(() => ignorer.close());

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
-import { DifferenceIgnorer } from '../../src/cluster/ignore/ignore-differences.js';
-import { differingPaths } from '../../src/domain/json.js';
+import { DifferenceIgnorer } from '../../src/infra/cluster/ignore/ignore-differences.js';
+import { differingPaths } from '../../src/lib/json.js';
 import { ignoreRulesFor, parseSettings } from '../../src/domain/policy/settings.js';
 import { refOf } from '../../src/domain/resource.js';
 import { sharedCluster, type Cluster } from '../support/servers.js';

@@ -5,9 +5,9 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { afterAll, afterEach, expect, it } from '@jest/globals';
-import { lockFolder } from '../../src/log/embedded/folder-lock.js';
-import { vacuum } from '../../src/log/embedded/vacuum.js';
-import { holdLease } from '../../src/log/leases.js';
+import { lockFolder } from '../../src/infra/log/embedded/folder-lock.js';
+import { vacuum } from '../../src/infra/log/embedded/vacuum.js';
+import { holdLease } from '../../src/infra/log/leases.js';
 import { eventually } from '../support/wait.js';
 import { event, logger, Resources } from './fixtures.js';
 

@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { UnrecordedEvent } from '../../src/domain/events/envelope.js';
-import { type DatabaseLocation, openDatabase } from '../../src/log/database.js';
-import { createStore, type Store } from '../../src/log/store.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import { generateKeys, Keyring } from '../../src/secrets/keyring.js';
+import { type DatabaseLocation, openDatabase } from '../../src/infra/log/database.js';
+import { createStore, type Store } from '../../src/infra/log/store.js';
+import { createLogger } from '../../src/lib/logger.js';
+import { generateKeys, Keyring } from '../../src/infra/keys/keyring.js';
 import { uniqueName } from '../support/wait.js';
 
 export const logger = createLogger(process.env.SYNCLOG_LOG_LEVEL ?? 'silent');

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { expect, it } from '@jest/globals';
-import { fileKeyStore, generateKeys, Keyring, loadKeyring } from '../../src/secrets/keyring.js';
+import { fileKeyStore, generateKeys, Keyring, loadKeyring } from '../../src/infra/keys/keyring.js';
 
 const [ours, theirs] = [new Keyring(generateKeys()), new Keyring(generateKeys())];
 

@@ -1,9 +1,9 @@
 import { afterEach, expect, it } from '@jest/globals';
 import { startPostgres } from '../../dev/postgres.js';
 import { migrations } from '../../migrations/index.js';
-import { openDatabase } from '../../src/log/database.js';
-import { FencedError } from '../../src/log/event-log.js';
-import { holdLease, type LeaseGrant } from '../../src/log/leases.js';
+import { openDatabase } from '../../src/infra/log/database.js';
+import { FencedError } from '../../src/infra/log/event-log.js';
+import { holdLease, type LeaseGrant } from '../../src/infra/log/leases.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually } from '../support/wait.js';
 import { event, logger, newStream, Resources } from './fixtures.js';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from '@jest/globals';
 import { applyPatch } from 'diff';
 import fc from 'fast-check';
-import { csv } from '../../src/projections/csv.js';
-import { toYaml, yamlDiff } from '../../src/projections/yaml-diff.js';
+import { csv } from '../../src/streams/projections/csv.js';
+import { toYaml, yamlDiff } from '../../src/lib/yaml-diff.js';
 
 describe('CSV', () => {
   it.each(['=1+1', '+1', '-1', '@SUM(A1)', '  =1', '\t1', '\r=1', '＝1'])(

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { stamp } from '../../src/domain/events/index.js';
-import type { Store } from '../../src/log/store.js';
-import { type Projections, rebuildProjections, startProjections } from '../../src/projections/projections.js';
-import { type HistoryFilter, Queries, QueryError, type Visibility } from '../../src/projections/queries.js';
-import { DriftEntry, Explanation, HistoryEntry, Stats } from '../../src/projections/shapes.js';
-import { DocumentCache } from '../../src/state/documents.js';
+import type { Store } from '../../src/infra/log/store.js';
+import { type Projections, rebuildProjections, startProjections } from '../../src/streams/projections/projections.js';
+import { type HistoryFilter, Queries, QueryError, type Visibility } from '../../src/streams/projections/queries.js';
+import { DriftEntry, Explanation, HistoryEntry, Stats } from '../../src/contract/records.js';
+import { DocumentCache } from '../../src/streams/store/documents.js';
 import { logger, Resources } from '../log/fixtures.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually, uniqueName } from '../support/wait.js';

@@ -5,8 +5,8 @@ import type { HealthStatus, Trigger } from '../../src/domain/events/values.js';
 import { indexManifests } from '../../src/domain/manifests.js';
 import type { KubeObject, ResourceRef } from '../../src/domain/resource.js';
 import { type ApplicationId, applicationStream } from '../../src/domain/streams.js';
-import type { Store } from '../../src/log/store.js';
-import { DocumentCache, type DocumentSet } from '../../src/state/documents.js';
+import type { Store } from '../../src/infra/log/store.js';
+import { DocumentCache, type DocumentSet } from '../../src/streams/store/documents.js';
 
 export const deployment = (name: string, image: string): KubeObject => ({
   apiVersion: 'apps/v1',

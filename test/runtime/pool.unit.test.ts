@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { Pool, type Slot } from '../../src/runtime/pool.js';
+import { Pool, type Slot } from '../../src/lib/pool.js';
 import { eventually } from '../support/wait.js';
 
 function heldPool(size: number) {

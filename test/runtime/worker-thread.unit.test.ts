@@ -1,5 +1,5 @@
 import { afterAll, expect, it } from '@jest/globals';
-import { ThreadCallError, ThreadTimeoutError, WorkerThread } from '../../src/runtime/worker-thread.js';
+import { ThreadCallError, ThreadTimeoutError, WorkerThread } from '../../src/lib/worker-thread.js';
 
 const entry = new URL('./threads/echo.worker.js', import.meta.url);
 const thread = new WorkerThread<string, { request: string; threadId: number }>(entry, { timeoutMs: 1000 });

@@ -1,5 +1,5 @@
 import { expect, it } from '@jest/globals';
-import { WorkingSet } from '../../src/state/working-set.js';
+import { WorkingSet } from '../../src/lib/working-set.js';
 
 function cacheWithClock() {
   const clock = { now: 0 };

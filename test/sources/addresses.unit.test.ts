@@ -1,9 +1,9 @@
 import { describe, expect, it } from '@jest/globals';
-import { parseAddress } from '../../src/sources/address.js';
-import { remoteFor, type RepositoryAccess } from '../../src/sources/credentials.js';
-import { submoduleUrl } from '../../src/sources/git/submodules.js';
-import { parseRemoteBase } from '../../src/sources/tools/remote-base.js';
-import { highestMatch, isConstraint } from '../../src/sources/versions.js';
+import { parseAddress } from '../../src/infra/sources/address.js';
+import { remoteFor, type RepositoryAccess } from '../../src/infra/sources/credentials.js';
+import { submoduleUrl } from '../../src/infra/sources/git/submodules.js';
+import { parseRemoteBase } from '../../src/infra/sources/tools/remote-base.js';
+import { highestMatch, isConstraint } from '../../src/infra/sources/versions.js';
 
 describe('a repository URL', () => {
   it.each([

@@ -5,10 +5,10 @@ import { afterAll } from '@jest/globals';
 import { temporaryFolder } from '../../dev/processes.js';
 import { pathWithTools } from '../../dev/tools.js';
 import type { Source } from '../../src/domain/spec/source.js';
-import { createLogger } from '../../src/runtime/logger.js';
-import type { RepositoryAccess } from '../../src/sources/credentials.js';
-import { SourceError } from '../../src/sources/source-error.js';
-import { type RenderRequest, Sources, type SourcesOptions } from '../../src/sources/sources.js';
+import { createLogger } from '../../src/lib/logger.js';
+import type { RepositoryAccess } from '../../src/infra/sources/credentials.js';
+import { SourceError } from '../../src/infra/sources/source-error.js';
+import { type RenderRequest, Sources, type SourcesOptions } from '../../src/infra/sources/sources.js';
 
 const cleanups: (() => unknown)[] = [];
 afterAll(() => Promise.all(cleanups.map((cleanup) => cleanup())));

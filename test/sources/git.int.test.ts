@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, it } from '@jest/globals';
 import { startGitServer } from '../../dev/git-server.js';
 import { temporaryFolder } from '../../dev/processes.js';
-import { folderBytes } from '../../src/sources/cache-folder.js';
-import { readAdvertisement } from '../../src/sources/git/advertisement.js';
-import { LIMITS } from '../../src/sources/limits.js';
+import { folderBytes } from '../../src/infra/sources/cache-folder.js';
+import { readAdvertisement } from '../../src/infra/sources/git/advertisement.js';
+import { LIMITS } from '../../src/infra/sources/limits.js';
 import { eventually } from '../support/wait.js';
 import { configMap, failureOf, openSources, serve } from './fixtures.js';
 

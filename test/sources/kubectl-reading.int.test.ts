@@ -2,8 +2,8 @@ import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { runOrThrow } from '../../dev/processes.js';
 import { toolPath } from '../../dev/tools.js';
-import { canonicalJson, parseJson } from '../../src/domain/json.js';
-import { readManifests } from '../../src/sources/manifest-reader.js';
+import { canonicalJson, parseJson } from '../../src/lib/json.js';
+import { readManifests } from '../../src/infra/sources/manifest-reader.js';
 
 async function expectSameReading(members: string[]) {
   const spec = members.map((member, index) => `  case${index}: ${member.replaceAll('\n', '\n    ')}\n`).join('');

@@ -4,7 +4,7 @@ import { afterAll, describe, expect, it } from '@jest/globals';
 import { startGitServer } from '../../dev/git-server.js';
 import { runOrThrow } from '../../dev/processes.js';
 import { toolPath } from '../../dev/tools.js';
-import { readManifests } from '../../src/sources/manifest-reader.js';
+import { readManifests } from '../../src/infra/sources/manifest-reader.js';
 import { application, configMap, openSources, serve } from './fixtures.js';
 
 const kustomizePath = toolPath('kustomize');

@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
-import { remoteFor } from '../../src/sources/credentials.js';
-import { Listings } from '../../src/sources/listings.js';
+import { remoteFor } from '../../src/infra/sources/credentials.js';
+import { Listings } from '../../src/infra/sources/listings.js';
 import { eventually } from '../support/wait.js';
 
 const access = { repositories: [], credentialTemplates: [], knownHosts: '', certificates: {} };

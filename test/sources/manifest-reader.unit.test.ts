@@ -1,10 +1,10 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
-import { canonicalJson } from '../../src/domain/json.js';
-import { LIMITS } from '../../src/sources/limits.js';
-import { parseYaml, readManifestFiles, readManifests } from '../../src/sources/manifest-reader.js';
-import { SourceError } from '../../src/sources/source-error.js';
+import { canonicalJson } from '../../src/lib/json.js';
+import { LIMITS } from '../../src/infra/sources/limits.js';
+import { parseYaml, readManifestFiles, readManifests } from '../../src/infra/sources/manifest-reader.js';
+import { SourceError } from '../../src/infra/sources/source-error.js';
 
 const head = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n';
 const read = (content: string | Buffer) => readManifests(Buffer.from(content), 'a.yaml');

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { describe, expect, it } from '@jest/globals';
-import { pushConcerns, readWebhook } from '../../src/sources/webhooks.js';
+import { pushConcerns, readWebhook } from '../../src/infra/sources/webhooks.js';
 
 const url = 'https://example.com/org/shop';
 const ref = 'refs/heads/main';

@@ -5,7 +5,7 @@ import type { Cluster } from '../../dev/cluster.js';
 import type { Json } from '../../dev/kube-api.js';
 import { temporaryFolder } from '../../dev/processes.js';
 import type { Synclog } from '../../dev/synclog.js';
-import { joinKubeAudit } from '../../src/audit/kube-audit.js';
+import { joinKubeAudit } from '../../src/services/audit/kube-audit.js';
 import { eventSchemas, type EventType } from '../../src/domain/events/index.js';
 import { eventually } from './wait.js';
 

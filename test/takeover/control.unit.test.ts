@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
 import { parseLabelSelector } from '../../src/domain/label-selector.js';
-import { ARGO_CD_MANAGER, controlOf } from '../../src/watcher/control.js';
+import { ARGO_CD_MANAGER, controlOf } from '../../src/roles/watcher/control.js';
 
 const SKIP = 'argocd.argoproj.io/skip-reconcile';
 const at = (minute: number) => `2026-01-05T10:${String(minute).padStart(2, '0')}:00Z`;

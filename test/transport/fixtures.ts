@@ -1,5 +1,5 @@
 import type { Envelope } from '../../src/domain/events/envelope.js';
-import type { Subscription, Transport } from '../../src/transport/transport.js';
+import type { Subscription, Transport } from '../../src/infra/transport/transport.js';
 
 export interface Worker extends Subscription {
   events: Envelope[];

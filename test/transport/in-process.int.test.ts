@@ -1,5 +1,5 @@
 import { afterAll, expect, it } from '@jest/globals';
-import { inProcessTransport } from '../../src/transport/in-process.js';
+import { inProcessTransport } from '../../src/infra/transport/in-process.js';
 import { event, logger, newStream, Resources } from '../log/fixtures.js';
 import { freshDatabase } from '../support/servers.js';
 import { eventually } from '../support/wait.js';

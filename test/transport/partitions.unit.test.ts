@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { spread } from '../../src/transport/partitions.js';
+import { spread } from '../../src/infra/transport/partitions.js';
 
 const partitions = Array.from({ length: 64 }, (_, index) => index);
 

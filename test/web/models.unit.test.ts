@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { ROUTES, type RouteName } from '../../src/api/contract/index.js';
+import { ROUTES, type RouteName } from '../../src/contract/index.js';
 import { USED_ROUTES } from '../../web/src/api/routes.js';
 import { resourceRows } from '../../web/src/application/resource-rows.js';
 import { hasSameSources } from '../../web/src/application/spec.js';

@@ -1,15 +1,8 @@
 import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { text } from 'node:stream/consumers';
-import {
-  type RequestOf,
-  type ResponseOf,
-  type Route,
-  type RouteName,
-  ROUTES,
-  urlOf,
-} from '../../api/contract/routes.js';
-import { listAt, parseJson, textAt } from '../../domain/json.js';
-import { clip } from '../../domain/text.js';
+import { type RequestOf, type ResponseOf, type Route, type RouteName, ROUTES, urlOf } from '../../contract/routes.js';
+import { listAt, parseJson, textAt } from '../../lib/json.js';
+import { clip } from '../../lib/text.js';
 import { type ClientFlags, findServer, type Target } from './find-server.js';
 
 /** Long enough for a render and its dry-runs. */

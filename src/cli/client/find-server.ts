@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLIENT_FILE, type ClientFile, userClientFile } from '../../api/client-file.js';
-import { textAt } from '../../domain/json.js';
+import { CLIENT_FILE, type ClientFile, userClientFile } from '../../infra/config/client-file.js';
+import { textAt } from '../../lib/json.js';
 
 const USUAL_SERVER = 'http://127.0.0.1:8080';
 
@@ -64,7 +64,7 @@ async function withKubeconfigToken(server: string, file: string | undefined, env
   const refusal = (reason: string): Error =>
     new Error(`No token for ${server}: give --token, or set SYNCLOG_TOKEN. The kubeconfig is of no use. ${reason}`);
   if (!server.startsWith('https:') && !isLoopback(server)) throw refusal('Its token is never sent over plain HTTP.');
-  const { localEndpoint } = await import('../../cluster/connection/kubeconfig.js');
+  const { localEndpoint } = await import('../../infra/cluster/connection/kubeconfig.js');
   let authorization: string | undefined;
   try {
     ({ authorization } = await localEndpoint(file, env).credentials());

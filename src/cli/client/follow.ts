@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import type { ResponseOf } from '../../api/contract/routes.js';
-import { parseJson } from '../../domain/json.js';
-import { pause } from '../../log/pause.js';
+import type { ResponseOf } from '../../contract/routes.js';
+import { parseJson } from '../../lib/json.js';
+import { pause } from '../../lib/pause.js';
 import { note } from '../output/terminal.js';
 import { type Client, ConnectionError, RefusedError, type Request } from './client.js';
 

@@ -1,4 +1,4 @@
-import type { Application } from '../../api/contract/applications.js';
+import type { Application } from '../../contract/applications.js';
 import { addressOf, type ApplicationFlags } from '../client/application-name.js';
 import { type Client, connect } from '../client/client.js';
 import { APPLICATION_COLUMNS, nameOf, printApplication } from '../output/application.js';

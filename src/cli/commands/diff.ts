@@ -1,6 +1,6 @@
-import type { Diff } from '../../api/contract/applications.js';
+import type { Diff } from '../../contract/applications.js';
 import { formatRef } from '../../domain/resource.js';
-import { yamlDiff } from '../../projections/yaml-diff.js';
+import { yamlDiff } from '../../lib/yaml-diff.js';
 import { addressOf } from '../client/application-name.js';
 import { type Client, connect } from '../client/client.js';
 import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';

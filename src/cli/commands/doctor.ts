@@ -1,4 +1,4 @@
-import type { DoctorReport, Finding } from '../../api/contract/doctor.js';
+import type { DoctorReport, Finding } from '../../contract/doctor.js';
 import { formatRef } from '../../domain/resource.js';
 import { connect } from '../client/client.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';

@@ -1,4 +1,4 @@
-import type { EventSelection } from '../../api/contract/history.js';
+import type { EventSelection } from '../../contract/history.js';
 import { describeEvent } from '../../domain/events/describe.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { type Event, eventSchemas, type EventType } from '../../domain/events/index.js';

@@ -1,6 +1,6 @@
 import { formatRef, resourceKey } from '../../domain/resource.js';
-import { listSome } from '../../domain/text.js';
-import type { Explanation, ManifestDiff, OperationDetail, ResourceEvidence } from '../../projections/shapes.js';
+import { listSome } from '../../lib/text.js';
+import type { Explanation, ManifestDiff, OperationDetail, ResourceEvidence } from '../../contract/records.js';
 import { connect } from '../client/client.js';
 import { linesOf, printDiffLines } from '../output/diff.js';
 import { count, dateTime, kindOf, present, shortId, shortRevisions, took } from '../output/format.js';

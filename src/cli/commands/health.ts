@@ -1,10 +1,10 @@
-import { HealthAssessor } from '../../cluster/health/health.js';
+import { HealthAssessor } from '../../infra/cluster/health/health.js';
 import type { Health } from '../../domain/events/values.js';
-import { isObject, type Json, listAt, textAt, valueAt } from '../../domain/json.js';
+import { isObject, type Json, listAt, textAt, valueAt } from '../../lib/json.js';
 import { parseSettings } from '../../domain/policy/parse-settings.js';
 import type { Settings } from '../../domain/policy/settings.js';
 import { formatRef, type KubeObject, refOf, type ResourceRef } from '../../domain/resource.js';
-import { YamlReader } from '../../sources/yaml.js';
+import { YamlReader } from '../../infra/sources/yaml.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';
 import { readTextFile } from '../files.js';
 import { type Format, present } from '../output/format.js';

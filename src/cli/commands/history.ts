@@ -1,13 +1,13 @@
-import type { HistorySelection } from '../../api/contract/history.js';
+import type { HistorySelection } from '../../contract/history.js';
 import { formatRef } from '../../domain/resource.js';
-import { listSome } from '../../domain/text.js';
+import { listSome } from '../../lib/text.js';
 import type {
   DeliveryFigures,
   DriftEntry,
   HistoryEntry,
   OperationPhase,
   StatsGrouping,
-} from '../../projections/shapes.js';
+} from '../../contract/records.js';
 import { applicationFilter } from '../client/application-name.js';
 import { connect } from '../client/client.js';
 import {
@@ -93,7 +93,7 @@ export async function history(application: string | undefined, flags: HistoryFla
   if (flags.output !== 'csv')
     return printPages(pages, flags.output, columnsFor(application, HISTORY_COLUMNS), 'No operations match.');
 
-  const { historyCsv } = await import('../../projections/csv.js');
+  const { historyCsv } = await import('../../streams/projections/csv.js');
   let header = true;
   for await (const page of pages) {
     writeCsv(historyCsv(page, { header }));
@@ -113,7 +113,7 @@ export async function stats(application: string | undefined, flags: StatsFlags):
   const query = { ...(await selectionOf(application, flags)), by: flags.by };
   const answer = await (await connect(flags)).call('stats', { query });
   if (flags.output === 'csv') {
-    const { csv } = await import('../../projections/csv.js');
+    const { csv } = await import('../../streams/projections/csv.js');
     const keys = Object.keys(answer.total) as (keyof DeliveryFigures)[];
     return writeCsv(
       csv([[flags.by, ...keys], ...answer.groups.map((group) => [group.name, ...keys.map((key) => group[key])])]),

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Clusters } from '../../cluster/clusters.js';
-import { openDatabase } from '../../log/database.js';
-import { createStore } from '../../log/store.js';
-import { rebuildProjections } from '../../projections/rebuild.js';
-import { createLogger, type Logger } from '../../runtime/logger.js';
-import type { StoreOptions } from '../../runtime/options.js';
-import { clusterKeyStore } from '../../secrets/cluster-key-store.js';
-import { fileKeyStore, Keyring } from '../../secrets/keyring.js';
+import { Clusters } from '../../infra/cluster/clusters.js';
+import { openDatabase } from '../../infra/log/database.js';
+import { createStore } from '../../infra/log/store.js';
+import { rebuildProjections } from '../../streams/projections/rebuild.js';
+import { createLogger, type Logger } from '../../lib/logger.js';
+import type { StoreOptions } from '../../infra/config/options.js';
+import { clusterKeyStore } from '../../infra/keys/cluster-key-store.js';
+import { fileKeyStore, Keyring } from '../../infra/keys/keyring.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';
 import { count } from '../output/format.js';
 import { note, print } from '../output/terminal.js';
@@ -31,7 +31,7 @@ export async function rebuild(flags: RebuildFlags): Promise<ExitCode> {
   try {
     let gapAt: number | null = null;
     if (flags.fromKafka && kafka) {
-      const { rebuildFromKafka } = await import('../../transport/rebuild.js');
+      const { rebuildFromKafka } = await import('../../infra/transport/rebuild.js');
       const rebuilt = await rebuildFromKafka(kafka, db, logger, keyring);
       print(`Restored ${count(rebuilt.events, 'event')} and ${count(rebuilt.blobs, 'blob')} from Kafka.`);
       gapAt = rebuilt.gapAt;

@@ -1,5 +1,5 @@
-import type { Replay } from '../../api/contract/history.js';
-import type { Bundle } from '../../audit/bundle-read.js';
+import type { Replay } from '../../contract/history.js';
+import type { Bundle } from '../../services/audit/bundle-read.js';
 import { formatRef } from '../../domain/resource.js';
 import { type Client, connect } from '../client/client.js';
 import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';
@@ -35,8 +35,8 @@ export async function replay(id: string | undefined, flags: ReplayFlags): Promis
 
 async function replayBundle(file: string, prefix: string | undefined, flags: ReplayFlags): Promise<ExitCode> {
   const [{ DamagedBundleError, readBundle }, { replayOperation }] = await Promise.all([
-    import('../../audit/bundle-read.js'),
-    import('../../audit/replay.js'),
+    import('../../services/audit/bundle-read.js'),
+    import('../../services/audit/replay.js'),
   ]);
   const publicKey = flags.publicKey && readTextFile(flags.publicKey);
   const bundle = await readBundle(file, { publicKey }).catch((error: unknown) => {

@@ -1,4 +1,4 @@
-import type { Application, SyncBody } from '../../api/contract/applications.js';
+import type { Application, SyncBody } from '../../contract/applications.js';
 import type { Event } from '../../domain/events/index.js';
 import type { ResourceSelector } from '../../domain/spec/application.js';
 import { addressOf } from '../client/application-name.js';

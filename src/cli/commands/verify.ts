@@ -1,8 +1,8 @@
-import type { Verification } from '../../api/contract/audit.js';
-import { verifyBundle } from '../../audit/bundle-read.js';
-import { Checkpoint, parseCheckpoint } from '../../audit/checkpoints.js';
-import { joinKubeAudit, type KubeAuditReport, type UnannouncedWrite } from '../../audit/kube-audit.js';
-import { checkSignature, type Signer, trustedKeyId } from '../../audit/signing.js';
+import type { Verification } from '../../contract/audit.js';
+import { verifyBundle } from '../../services/audit/bundle-read.js';
+import { Checkpoint, parseCheckpoint } from '../../infra/log/checkpoints.js';
+import { joinKubeAudit, type KubeAuditReport, type UnannouncedWrite } from '../../services/audit/kube-audit.js';
+import { checkSignature, type Signer, trustedKeyId } from '../../infra/log/signing.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { type Client, connect } from '../client/client.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Application } from '../../api/contract/applications.js';
+import type { Application } from '../../contract/applications.js';
 import { addressOf } from '../client/application-name.js';
 import { type Client, connect, RefusedError } from '../client/client.js';
 import { deadline, follow } from '../client/follow.js';
@@ -68,13 +68,13 @@ async function waitForGoals(client: Client, name: string, flags: WaitFlags, sign
     verdict = now ? judge(flags, now, settled) : { problem: 'it was deleted' };
     application = now ?? application;
     if (!application.synclog.reconciling) settled = application;
-    const standing = standingOf(application);
-    if (flags.output === 'table' && standing !== told) {
+    const summary = summaryOf(application);
+    if (flags.output === 'table' && summary !== told) {
       write(
-        `${clock(new Date().toISOString())}  ${nameOf(application)}  ${standing.split(', ').map(painted).join(', ')}\n`,
+        `${clock(new Date().toISOString())}  ${nameOf(application)}  ${summary.split(', ').map(painted).join(', ')}\n`,
       );
     }
-    told = standing;
+    told = summary;
     if (verdict) break;
   }
   const problem = verdict ? verdict.problem : `gave up after ${span(flags.timeout ?? 0)}; it is ${told}`;
@@ -97,7 +97,7 @@ async function* statesOf(client: Client, first: Application, signal: AbortSignal
   }
 }
 
-function standingOf({ status, synclog }: Application): string {
+function summaryOf({ status, synclog }: Application): string {
   const { sync, health, operationState } = status;
   const isRetrying = operationState?.phase === 'Running' && operationState.finishedAt;
   const working = operationState?.finishedAt ? undefined : operationState?.message;

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { OperationPhase } from '../../projections/shapes.js';
+import type { OperationPhase } from '../../contract/records.js';
 import type { OutputFlags } from '../commands/applications.js';
 import type { EventsFlags } from '../commands/events.js';
 import type * as History from '../commands/history.js';

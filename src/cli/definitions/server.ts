@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { ROLES } from '../../runtime/options.js';
+import { ROLES } from '../../infra/config/options.js';
 import type { RebuildFlags } from '../commands/rebuild.js';
 import type { ServeFlags } from '../server-options.js';
 import { action } from './action.js';
@@ -130,7 +130,7 @@ export function defineServerCommands(program: Command): void {
     .action(
       action(async (flags: ServeFlags) => {
         const options = (await import('../server-options.js')).serveOptionsOf(flags);
-        await (await import('../../runtime/serve.js')).serve(options);
+        await (await import('../../app/serve.js')).serve(options);
         // What did not stop within the shutdown's deadline must not keep the process alive.
         process.exit();
       }),

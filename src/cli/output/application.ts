@@ -1,6 +1,6 @@
-import type { Application } from '../../api/contract/applications.js';
+import type { Application } from '../../contract/applications.js';
 import type { ResourceStatus } from '../../domain/application/status.js';
-import { type Json, listAt, textAt, valueAt } from '../../domain/json.js';
+import { type Json, listAt, textAt, valueAt } from '../../lib/json.js';
 import { dateTime, shortId, shortRevisions } from './format.js';
 import { type Columns, printFields, printTable } from './table.js';
 import { print } from './terminal.js';

@@ -1,5 +1,5 @@
 import { stringify } from 'lossless-json';
-import type { HistoryEntry } from '../../projections/shapes.js';
+import type { HistoryEntry } from '../../contract/records.js';
 import { print } from './terminal.js';
 
 export type Format = 'table' | 'json' | 'yaml' | 'csv' | 'name' | 'markdown';
@@ -11,7 +11,7 @@ export function toJson(value: unknown, indent?: number): string {
 /** Prints the value for a program if the format is JSON or YAML, and otherwise as `forPeople` does. */
 export async function present<T>(format: Format, value: T, forPeople: (value: T) => void): Promise<void> {
   if (format === 'json') print(toJson(value, 2));
-  else if (format === 'yaml') print((await import('../../projections/yaml-diff.js')).toYaml(value).slice(0, -1));
+  else if (format === 'yaml') print((await import('../../lib/yaml-diff.js')).toYaml(value).slice(0, -1));
   else forPeople(value);
 }
 

@@ -1,7 +1,7 @@
 import type { Event } from '../../domain/events/index.js';
 import type { Failure } from '../../domain/events/values.js';
 import { formatRef, type ResourceRef } from '../../domain/resource.js';
-import { listSome } from '../../domain/text.js';
+import { listSome } from '../../lib/text.js';
 import { clock, count, shortId, shortRevisions, took } from './format.js';
 import { painted } from './table.js';
 import { oneLine, print, write } from './terminal.js';

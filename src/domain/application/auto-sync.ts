@@ -1,9 +1,9 @@
 import { syncWindowVerdict } from '../policy/sync-windows.js';
 import { windowSubjectOf } from '../setup.js';
 import type { ApplicationSpec, SyncRequest } from '../spec/application.js';
-import { later } from '../time.js';
-import type { Compared } from './outlook.js';
-import { differs, type Row } from './standing.js';
+import { later } from '../../lib/time.js';
+import type { Compared } from './reconcile-stage.js';
+import { differs, type ResourceRow } from './resource-status.js';
 import type { ApplicationState } from './state.js';
 
 export type AutoSync =
@@ -57,11 +57,11 @@ export function decideAutoSync(state: ApplicationState, compared: Compared, now:
   return isHeal ? heal(state, request, fixable, now) : { do: 'start', trigger: 'automated', request };
 }
 
-function isPrunable({ verdict, tracked }: Row): boolean {
+function isPrunable({ verdict, tracked }: ResourceRow): boolean {
   return !verdict?.leftover?.spared && !tracked?.live?.deleting;
 }
 
-function heal({ heal: last }: ApplicationState, request: SyncRequest, rows: Row[], now: string): AutoSync {
+function heal({ heal: last }: ApplicationState, request: SyncRequest, rows: ResourceRow[], now: string): AutoSync {
   const isAboutSame = last?.keys.length === 0 || rows.some(({ key }) => last?.keys.includes(key));
   const repeated = last && isAboutSame && now < later(last.finishedAt, HEAL_MEMORY_MS) ? last : null;
   const count = repeated?.count ?? 0;

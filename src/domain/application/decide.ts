@@ -2,27 +2,27 @@ import { basedOnVersion, type Decision, decision } from '../decision.js';
 import type { Documents } from '../documents.js';
 import { ACTORS } from '../events/index.js';
 import { ConditionType } from '../events/values.js';
-import { sameJson } from '../json.js';
-import { clip, listSome } from '../text.js';
-import { earliest, later } from '../time.js';
+import { sameJson } from '../../lib/json.js';
+import { clip, listSome } from '../../lib/text.js';
+import { earliest, later } from '../../lib/time.js';
 import { type AutoSync, decideAutoSync, reasonToSupersede } from './auto-sync.js';
 import { decideDeletion } from './deletion.js';
-import { type Lookup, type Outlook, outlookOf, subjectOf } from './outlook.js';
+import { type Lookup, type ReconcileStage, reconcileStageOf, subjectOf } from './reconcile-stage.js';
 import { settledAmong } from './settled.js';
 import {
   type ApplicationDraft,
   currentRender,
   type Environment,
-  type Occasion,
-  type Ruling,
+  type DecisionContext,
+  type ApplicationDecided,
   startOwn,
   startRequested,
 } from './start.js';
 import { type ApplicationState, type Explained, isDriven, isFollowed } from './state.js';
-import { comparisonFindings, type Findings, specFindings } from './warnings.js';
+import { comparisonConditions, type FoundConditions, specConditions } from './warnings.js';
 
 type Conditions = Partial<Record<ConditionType, Explained>>;
-type Move = Decision<Lookup, Ruling>;
+type Move = Decision<Lookup, ApplicationDecided>;
 
 /** A failure is looked at again after a tenth of the time that it has lasted, within these bounds. */
 const RECHECK_MS = { least: 3_000, most: 60_000 };
@@ -34,36 +34,36 @@ export function decideApplication(
   environment: Environment,
 ): Decision<Lookup, ApplicationDraft> {
   const subject = subjectOf(state, environment.controlNamespace);
-  const move = subject ? nextMove({ state, subject, documents, environment }) : decision<Lookup, Ruling>();
-  return { ...move, events: move.events.map((ruling) => ({ ...ruling, ...basedOnVersion(state.version, ruling) })) };
+  const move = subject ? nextMove({ state, subject, documents, environment }) : decision<Lookup, ApplicationDecided>();
+  return { ...move, events: move.events.map((event) => ({ ...event, ...basedOnVersion(state.version, event) })) };
 }
 
-function nextMove(occasion: Occasion): Move {
-  const { state, subject, documents } = occasion;
+function nextMove(context: DecisionContext): Move {
+  const { state, subject, documents } = context;
   const [requested] = state.queue;
-  if (requested && !state.operation) return decision({ events: [startRequested(occasion, requested)] });
+  if (requested && !state.operation) return decision({ events: [startRequested(context, requested)] });
   if (!isFollowed(state)) return decision();
 
   if (documents.read(subject.application).metadata.deletionTimestamp) {
     if (!isDriven(state)) return decision();
     // A commit may repair the delete hook that keeps a deletion retrying.
-    const outlook = state.operation?.attempt.retry ? outlookOf(state, subject, documents) : null;
-    if (outlook?.stage === 'pending' && outlook.lookup.type !== 'Compare')
-      return decision({ effects: [outlook.lookup] });
-    const { rulings, error } = decideDeletion(occasion);
+    const reconciled = state.operation?.attempt.retry ? reconcileStageOf(state, subject, documents) : null;
+    if (reconciled?.stage === 'pending' && reconciled.lookup.type !== 'Compare')
+      return decision({ effects: [reconciled.lookup] });
+    const { decided, error } = decideDeletion(context);
     return decision({
-      events: [...conditionChanges(state, error ? { DeletionError: { message: error } } : {}), ...rulings],
+      events: [...conditionChanges(state, error ? { DeletionError: { message: error } } : {}), ...decided],
     });
   }
 
-  const outlook = outlookOf(state, subject, documents);
-  return outlook.stage === 'pending' ? decision({ effects: [outlook.lookup] }) : conclude(occasion, outlook);
+  const reconciled = reconcileStageOf(state, subject, documents);
+  return reconciled.stage === 'pending' ? decision({ effects: [reconciled.lookup] }) : conclude(context, reconciled);
 }
 
-function conclude(occasion: Occasion, outlook: Exclude<Outlook, { stage: 'pending' }>): Move {
-  const { state, subject, environment } = occasion;
-  const compared = outlook.stage === 'compared' ? outlook : null;
-  const { sync, health, revisions } = outlook;
+function conclude(context: DecisionContext, reconciled: Exclude<ReconcileStage, { stage: 'pending' }>): Move {
+  const { state, subject, environment } = context;
+  const compared = reconciled.stage === 'compared' ? reconciled : null;
+  const { sync, health, revisions } = reconciled;
   const status = {
     application: subject.application,
     sync,
@@ -71,20 +71,20 @@ function conclude(occasion: Occasion, outlook: Exclude<Outlook, { stage: 'pendin
     revisions,
     target: compared?.target.desired ?? null,
   };
-  const statusChanged: Ruling = { type: 'StatusChanged', data: status };
+  const statusChanged: ApplicationDecided = { type: 'StatusChanged', data: status };
   // Whether the controller before us has reached this target is settled by the first status, and decides what follows.
   if (compared && state.imported) return decision({ events: [statusChanged] });
 
   const mayStart = compared && isDriven(state) && !state.operation;
   const auto: AutoSync = mayStart ? decideAutoSync(state, compared, environment.now) : { do: 'nothing' };
-  const events: Ruling[] = [
+  const events: ApplicationDecided[] = [
     ...(sameJson(status, state.status) ? [] : [statusChanged]),
-    ...conditionChanges(state, conditionsOf(occasion, outlook, auto)),
+    ...conditionChanges(state, conditionsOf(context, reconciled, auto)),
   ];
   if (compared && auto.do === 'start') {
     const settled = auto.trigger === 'automated' ? settledAmong(compared.rows, environment.now) : undefined;
     const pinned = { render: currentRender(state), target: compared.target, settled };
-    events.push(...startOwn(occasion, { ...auto, actor: ACTORS.automated }, pinned));
+    events.push(...startOwn(context, { ...auto, actor: ACTORS.automated }, pinned));
   }
   const supersededBy = state.operation?.superseded ? null : reasonToSupersede(state, compared);
   if (supersededBy) {
@@ -95,7 +95,7 @@ function conclude(occasion: Occasion, outlook: Exclude<Outlook, { stage: 'pendin
     });
   }
 
-  const rechecks = outlook.stage === 'invalid' ? [] : outlook.rechecks;
+  const rechecks = reconciled.stage === 'invalid' ? [] : reconciled.rechecks;
   const wakeAt = earliest(
     auto.do === 'wait' ? auto.until : null,
     rechecks.length > 0 ? recheckTime(state, environment.now) : null,
@@ -109,15 +109,15 @@ function recheckTime({ conditions, reconciledAt }: ApplicationState, now: string
 }
 
 function conditionsOf(
-  { state, documents }: Occasion,
-  outlook: Exclude<Outlook, { stage: 'pending' }>,
+  { state, documents }: DecisionContext,
+  reconciled: Exclude<ReconcileStage, { stage: 'pending' }>,
   auto: AutoSync,
 ): Conditions {
   const { control, rival } = state.observed ?? {};
-  const findings: Findings = {
-    ...(outlook.stage === 'invalid' && { InvalidSpecError: outlook.problems }),
-    ...(outlook.stage === 'failed' && specFindings(outlook.setup)),
-    ...(outlook.stage === 'compared' && comparisonFindings(state, outlook, documents)),
+  const findings: FoundConditions = {
+    ...(reconciled.stage === 'invalid' && { InvalidSpecError: reconciled.problems }),
+    ...(reconciled.stage === 'failed' && specConditions(reconciled.setup)),
+    ...(reconciled.stage === 'compared' && comparisonConditions(state, reconciled, documents)),
     SyncError: auto.do === 'refuse' ? [auto.message] : [],
     ControllerConflictError:
       control === 'contested'
@@ -136,13 +136,13 @@ function conditionsOf(
     const messages = findings[type];
     if (messages?.length) conditions[type] = { message: listSome(messages) };
   }
-  if (outlook.stage === 'failed')
-    conditions.ComparisonError = { ...outlook.failure, message: clip(outlook.failure.message) };
+  if (reconciled.stage === 'failed')
+    conditions.ComparisonError = { ...reconciled.failure, message: clip(reconciled.failure.message) };
   return conditions;
 }
 
-function conditionChanges({ conditions }: ApplicationState, wanted: Conditions): Ruling[] {
-  return ConditionType.options.flatMap((type): Ruling[] => {
+function conditionChanges({ conditions }: ApplicationState, wanted: Conditions): ApplicationDecided[] {
+  return ConditionType.options.flatMap((type): ApplicationDecided[] => {
     const [present, next] = [conditions[type], wanted[type]];
     if (!next) return present ? [{ type: 'ConditionCleared', data: { type } }] : [];
     const isSame = present?.message === next.message && present.output === next.output;

@@ -1,11 +1,11 @@
 import { isApplicationFinalizer, isHookFinalizer } from '../annotations.js';
 import type { Render } from '../events/comparing.js';
 import { managerActor } from '../events/index.js';
-import { sameJson, valueAt } from '../json.js';
+import { sameJson, valueAt } from '../../lib/json.js';
 import { NO_MANIFESTS } from '../manifests.js';
 import { readSetup, type Subject } from '../setup.js';
-import { listSome } from '../text.js';
-import { currentRender, type Occasion, type Ruling, startOwn } from './start.js';
+import { listSome } from '../../lib/text.js';
+import { currentRender, type DecisionContext, type ApplicationDecided, startOwn } from './start.js';
 import type { ApplicationState } from './state.js';
 
 /** Whether a deleted Application's finalizers may go. Nothing is deleted in a cluster that we do not know. */
@@ -13,23 +13,23 @@ export function isFinalized({ cleanedUp, context, operation }: ApplicationState)
   return !operation && (cleanedUp || context?.clusterProblem?.unknown === true);
 }
 
-export function decideDeletion(occasion: Occasion): { rulings: Ruling[]; error?: string } {
-  const { state, subject, documents } = occasion;
+export function decideDeletion(context: DecisionContext): { decided: ApplicationDecided[]; error?: string } {
+  const { state, subject, documents } = context;
   const { finalizers = [] } = documents.read(subject.application).metadata;
   const { operation } = state;
   if (operation) {
     const error =
       operation.started.trigger === 'deletion' ? operation.attempt.retry && operation.attempt.failure?.message : null;
-    const isOutdated = !operation.superseded && isOutdatedByDeletion(occasion);
+    const isOutdated = !operation.superseded && isOutdatedByDeletion(context);
     const cause = operation.started.trigger === 'deletion' ? 'a change to' : 'the deletion of';
     const data = { message: `Operation superseded by ${cause} the Application` };
-    const rulings: Ruling[] = isOutdated ? [{ type: 'SyncSuperseded', data, operation: operation.id }] : [];
-    return { rulings, error: error ?? state.conditions.DeletionError?.message };
+    const decided: ApplicationDecided[] = isOutdated ? [{ type: 'SyncSuperseded', data, operation: operation.id }] : [];
+    return { decided, error: error ?? state.conditions.DeletionError?.message };
   }
-  if (isFinalized(state) || !finalizers.some(isApplicationFinalizer)) return { rulings: [] };
+  if (isFinalized(state) || !finalizers.some(isApplicationFinalizer)) return { decided: [] };
 
   const setup = readSetup(subject, documents);
-  if ('problems' in setup) return { rulings: [], error: listSome(setup.problems) };
+  if ('problems' in setup) return { decided: [], error: listSome(setup.problems) };
   const origin = {
     trigger: 'deletion' as const,
     // Kubernetes does not record who deletes an object.
@@ -37,11 +37,11 @@ export function decideDeletion(occasion: Occasion): { rulings: Ruling[]; error?:
     request: { sync: { prune: true }, retry: { limit: -1 } },
   };
   // The source may be gone by now. Only delete hooks need it, and the last render has those.
-  const render = currentRender(state) ?? (finalizers.some(isHookFinalizer) ? null : emptyRender(occasion));
-  return { rulings: startOwn(occasion, origin, { render }) };
+  const render = currentRender(state) ?? (finalizers.some(isHookFinalizer) ? null : emptyRender(context));
+  return { decided: startOwn(context, origin, { render }) };
 }
 
-function isOutdatedByDeletion({ state: { operation, render }, subject, documents }: Occasion): boolean {
+function isOutdatedByDeletion({ state: { operation, render }, subject, documents }: DecisionContext): boolean {
   if (!operation) return false;
   const { started, context, attempt } = operation;
   if (started.trigger !== 'deletion') return started.target !== undefined || attempt.retry !== null;
@@ -60,7 +60,7 @@ function isOutdatedByDeletion({ state: { operation, render }, subject, documents
   return attempt.retry !== null && (isEdited || (render !== null && render.manifests !== operation.render?.manifests));
 }
 
-function emptyRender({ documents }: Occasion): Render {
+function emptyRender({ documents }: DecisionContext): Render {
   return {
     revisions: [],
     commits: [],

@@ -1,6 +1,6 @@
 import type { Digest, DocumentReader } from '../documents.js';
 import type { Event } from '../events/index.js';
-import { sameJson } from '../json.js';
+import { sameJson } from '../../lib/json.js';
 import { addToHistory, evolveOperations, isOfThisIncarnation } from './evolve-operations.js';
 import { importInventory, seeResourceChange, takeComparison } from './evolve-resources.js';
 import { type ApplicationState, newIncarnation, resourcesOf } from './state.js';

@@ -1,7 +1,7 @@
 import { CHANGE_THROTTLE_MS } from '../observations.js';
 import type { InventoryEntry } from '../records.js';
-import { later } from '../time.js';
-import type { Row } from './standing.js';
+import { later } from '../../lib/time.js';
+import type { ResourceRow } from './resource-status.js';
 
 export type Settled = Map<string, InventoryEntry['settled']>;
 
@@ -9,7 +9,7 @@ export type Settled = Map<string, InventoryEntry['settled']>;
 const MARGIN_MS = 5_000;
 
 /** The resources that the record vouches for, by key: a dry-run of them would only repeat what an earlier sync found. */
-export function settledAmong(rows: Row[], now: string): Settled {
+export function settledAmong(rows: ResourceRow[], now: string): Settled {
   // After a recorded change, the watcher may be holding the next one back.
   const quietSince = later(now, -CHANGE_THROTTLE_MS - MARGIN_MS);
   const settled: Settled = new Map();

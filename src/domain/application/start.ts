@@ -2,7 +2,7 @@ import type { Decided } from '../decision.js';
 import type { Documents } from '../documents.js';
 import type { Render } from '../events/comparing.js';
 import type { DataOf, Draft } from '../events/index.js';
-import { sameJson, textAt } from '../json.js';
+import { sameJson, textAt } from '../../lib/json.js';
 import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
 import { requestOf } from '../operation/inputs.js';
 import { RULES_VERSION } from '../operation/state.js';
@@ -10,7 +10,7 @@ import { resourceKey } from '../resource.js';
 import { type Subject, specOf } from '../setup.js';
 import { projectNameOf, sourcesOf, type SyncRequest } from '../spec/application.js';
 import type { Target } from '../target.js';
-import { clip } from '../text.js';
+import { clip } from '../../lib/text.js';
 import type { Settled } from './settled.js';
 import { type ApplicationState, inventoryOf, type QueuedRequest } from './state.js';
 import { timeoutOverrideMs } from './warnings.js';
@@ -23,7 +23,7 @@ export interface Environment {
   syncTimeoutMs: number;
 }
 
-export interface Occasion {
+export interface DecisionContext {
   state: ApplicationState;
   subject: Subject;
   documents: Documents;
@@ -31,9 +31,9 @@ export interface Occasion {
 }
 
 /** An event of the application's decider. Those about an operation say which, and on whose behalf. */
-export type Ruling = Decided & { operation?: string; actor?: string };
+export type ApplicationDecided = Decided & { operation?: string; actor?: string };
 
-export type ApplicationDraft = Draft & Pick<Ruling, 'operation' | 'actor'>;
+export type ApplicationDraft = Draft & Pick<ApplicationDecided, 'operation' | 'actor'>;
 
 /** What an operation that nobody asked for starts from, in place of finding it out afresh. */
 interface Pinned {
@@ -43,10 +43,10 @@ interface Pinned {
 }
 
 export function startRequested(
-  { state, subject, documents, environment }: Occasion,
+  { state, subject, documents, environment }: DecisionContext,
   { id, actor, uid, request }: QueuedRequest,
   { settled, ...pinned }: Pinned = { render: null },
-): Ruling {
+): ApplicationDecided {
   const document = documents.read(subject.application);
   const reading = requestOf(documents.read(request.request));
   const sync = 'request' in reading ? reading.request.sync : {};
@@ -75,17 +75,17 @@ export function startRequested(
 
 /** An operation that nobody has to ask for: an automated sync, or what an Application's deletion calls for. */
 export function startOwn(
-  occasion: Occasion,
+  context: DecisionContext,
   origin: { trigger: QueuedRequest['request']['trigger']; actor: string; request: SyncRequest },
   pinned: Pinned,
-): Ruling[] {
-  const { state, documents, environment } = occasion;
+): ApplicationDecided[] {
+  const { state, documents, environment } = context;
   const { trigger, actor } = origin;
   const request = { trigger, request: documents.write({ operation: origin.request as never }) };
   const queued = { id: environment.newId, actor, uid: state.observed?.uid ?? null, request };
   return [
     { type: 'SyncRequested', data: request, operation: queued.id, actor },
-    startRequested(occasion, queued, pinned),
+    startRequested(context, queued, pinned),
   ];
 }
 
@@ -108,7 +108,7 @@ export function missedRelease(state: ApplicationState): ApplicationDraft | null 
 }
 
 function overridesOf(
-  { state, subject, documents }: Omit<Occasion, 'environment'>,
+  { state, subject, documents }: Omit<DecisionContext, 'environment'>,
   sync: SyncRequest['sync'],
   request: QueuedRequest['request'],
 ): DataOf<'OperationStarted'>['overrides'] {

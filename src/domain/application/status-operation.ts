@@ -1,5 +1,5 @@
 import type { Digest } from '../documents.js';
-import { isObject, type JsonObject } from '../json.js';
+import { isObject, type JsonObject } from '../../lib/json.js';
 import { writtenSources } from '../operation/inputs.js';
 import { resultsOf } from '../operation/results.js';
 import type { OperationState } from '../operation/state.js';
@@ -9,7 +9,7 @@ import type { NamespaceMetadata } from '../spec/application.js';
 import type { Source } from '../spec/source.js';
 import { isOfThisIncarnation, sourcesHolderOf } from './evolve-operations.js';
 import type { ApplicationState, EndedOperation } from './state.js';
-import { type Archive, explain, revisionFields, seconds } from './status-parts.js';
+import { type OptionalDocuments, explain, revisionFields, seconds } from './status-parts.js';
 
 export interface SyncResultResource extends ResourceRef {
   version: string;
@@ -52,7 +52,7 @@ export function operationStatusDocuments(state: ApplicationState): (Digest | und
   return [request?.request, sources, results, output];
 }
 
-export function operationStateOf(state: ApplicationState, archive: Archive): OperationStatus | undefined {
+export function operationStateOf(state: ApplicationState, archive: OptionalDocuments): OperationStatus | undefined {
   const running = runningOperation(state);
   const { lastOperation: last, namespace } = state;
   if (running) return present(accountOf(running), resultsOf(running), namespace.metadata, archive);
@@ -91,7 +91,7 @@ function present(
   account: Account,
   results: ResourceResult[],
   metadata: NamespaceMetadata | null,
-  archive: Archive,
+  archive: OptionalDocuments,
 ): OperationStatus {
   const holder = archive.find(account.sources);
   const sources = holder ? writtenSources(holder) : {};
@@ -114,7 +114,7 @@ function present(
 }
 
 /** The request without its manifests, which may be large, and with the actor that we know in place of one that was declared. */
-function requestShown({ request, actor }: Account, archive: Archive): JsonObject {
+function requestShown({ request, actor }: Account, archive: OptionalDocuments): JsonObject {
   const written = archive.find(request.request)?.operation;
   const operation = isObject(written) ? written : {};
   const isAutomated = request.trigger === 'automated' || request.trigger === 'self-heal';

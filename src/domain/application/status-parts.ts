@@ -1,10 +1,10 @@
 import type { Digest } from '../documents.js';
 import type { Source } from '../spec/source.js';
-import { clip } from '../text.js';
+import { clip } from '../../lib/text.js';
 import type { Explained } from './state.js';
 
 /** Reads blobs that may have been redacted. */
-export interface Archive {
+export interface OptionalDocuments {
   find<T>(digest: Digest<T>): T | undefined;
 }
 
@@ -24,7 +24,7 @@ export function revisionFields(
 }
 
 /** A message with the tool's own words after it. Those are kept in a blob, since an event cannot be redacted. */
-export function explain({ message, output }: Explained, archive: Archive): string {
+export function explain({ message, output }: Explained, archive: OptionalDocuments): string {
   const text = output && archive.find(output)?.text;
   return text ? `${message}: ${clip(text)}` : message;
 }

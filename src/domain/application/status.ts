@@ -1,6 +1,6 @@
 import type { Digest, DocumentReader } from '../documents.js';
 import type { ConditionType, Health, HealthStatus, SourceType, SyncStatus } from '../events/values.js';
-import { type Json, sameJson, valueAt } from '../json.js';
+import { type Json, sameJson, valueAt } from '../../lib/json.js';
 import type { ManifestIndex } from '../manifests.js';
 import { writtenSources } from '../operation/inputs.js';
 import type { SourceHolder } from '../records.js';
@@ -8,11 +8,11 @@ import type { ResourceRef } from '../resource.js';
 import { resourceKey } from '../resource.js';
 import type { Setup } from '../setup.js';
 import type { Source } from '../spec/source.js';
-import { applicationDocuments, outlookOf, subjectOf } from './outlook.js';
-import { isVisible, type Row, rowsOf } from './standing.js';
+import { applicationDocuments, reconcileStageOf, subjectOf } from './reconcile-stage.js';
+import { isVisible, type ResourceRow, rowsOf } from './resource-status.js';
 import { type ApplicationState, type HistoryEntry, isFollowed, resourcesOf } from './state.js';
 import { operationStateOf, type OperationStatus, operationStatusDocuments } from './status-operation.js';
-import { type Archive, explain, revisionFields, seconds } from './status-parts.js';
+import { type OptionalDocuments, explain, revisionFields, seconds } from './status-parts.js';
 
 export interface ResourceStatus extends Partial<ResourceRef> {
   kind: string;
@@ -67,31 +67,31 @@ export function statusDocuments(state: ApplicationState): { required: Digest[]; 
 /** The status follows from the log alone, so it can be thrown away, and can be told for any moment of the past. */
 export function presentApplication(
   state: ApplicationState,
-  documents: DocumentReader & Archive,
+  documents: DocumentReader & OptionalDocuments,
   controlNamespace: string,
 ): Presentation {
   const subject = subjectOf(state, controlNamespace);
   if (!subject) return { status: null, reconciling: true };
-  const outlook = outlookOf(state, subject, documents);
+  const reconciled = reconcileStageOf(state, subject, documents);
   // Between two comparisons the last one stands. Otherwise the state is ahead of the last StatusChanged, or the same.
-  const standing = outlook.stage === 'pending' ? state.status : { ...outlook, application: subject.application };
+  const summary = reconciled.stage === 'pending' ? state.status : { ...reconciled, application: subject.application };
   const isBehind =
-    outlook.stage === 'pending' ||
-    outlook.sync !== state.status?.sync ||
-    !sameJson(outlook.revisions, state.status.revisions) ||
+    reconciled.stage === 'pending' ||
+    reconciled.sync !== state.status?.sync ||
+    !sameJson(reconciled.revisions, state.status.revisions) ||
     state.status.application !== subject.application;
   const isDeleting = documents.read(subject.application).metadata.deletionTimestamp !== undefined;
   const reconciling = state.queue.length > 0 || (isFollowed(state) && !isDeleting && isBehind);
-  if (!standing && !state.operation && !state.lastOperation) return { status: null, reconciling };
+  if (!summary && !state.operation && !state.lastOperation) return { status: null, reconciling };
 
   const index = state.render && documents.read(state.render.manifests);
-  const compared = standing && documents.find(standing.application);
+  const compared = summary && documents.find(summary.application);
   const sources = compared ? writtenSources(compared) : {};
   const types = state.render?.sourceTypes;
   const status: ApplicationStatus = {
     sync: {
-      status: standing?.sync ?? 'Unknown',
-      ...revisionFields(sources, standing?.revisions ?? []),
+      status: summary?.sync ?? 'Unknown',
+      ...revisionFields(sources, summary?.revisions ?? []),
       comparedTo: compared
         ? {
             ...sources,
@@ -100,8 +100,13 @@ export function presentApplication(
           }
         : undefined,
     },
-    health: { status: standing?.health ?? 'Unknown', lastTransitionTime: seconds(state.healthSince) },
-    resources: resourceStatuses(state, 'setup' in outlook ? outlook.setup : null, index, outlook.stage === 'failed'),
+    health: { status: summary?.health ?? 'Unknown', lastTransitionTime: seconds(state.healthSince) },
+    resources: resourceStatuses(
+      state,
+      'setup' in reconciled ? reconciled.setup : null,
+      index,
+      reconciled.stage === 'failed',
+    ),
     conditions: Object.entries(state.conditions)
       .map(([type, condition]) => ({
         type: type as ConditionType,
@@ -145,7 +150,7 @@ function resourceStatuses(
 ): ResourceStatus[] {
   const tracked = Object.entries(resourcesOf(state));
   // With nothing to compare with, the inventory is still listed: whichever controller comes next starts from this list.
-  const rows: Row[] =
+  const rows: ResourceRow[] =
     setup && index
       ? rowsOf(state, setup, index).filter(isVisible)
       : tracked.flatMap(([key, item]) =>
@@ -164,7 +169,7 @@ function resourceStatuses(
 }
 
 function resourceStatus(
-  { resource, version, entry, tracked, verdict }: Row,
+  { resource, version, entry, tracked, verdict }: ResourceRow,
   isUnknown: boolean,
   isRendered: boolean,
 ): ResourceStatus {

@@ -11,11 +11,11 @@ import { unsupportedAnnotations } from '../policy/support.js';
 import { formatRef, isApplication } from '../resource.js';
 import { type Setup, specOf } from '../setup.js';
 import type { ApplicationDocument } from '../spec/application.js';
-import type { Compared } from './outlook.js';
-import type { Row } from './standing.js';
+import type { Compared } from './reconcile-stage.js';
+import type { ResourceRow } from './resource-status.js';
 import type { ApplicationState } from './state.js';
 
-export type Findings = Partial<Record<ConditionType, string[]>>;
+export type FoundConditions = Partial<Record<ConditionType, string[]>>;
 
 /** Undefined without the annotation, and null if it is no duration. */
 export function timeoutOverrideMs({ metadata }: ApplicationDocument): number | null | undefined {
@@ -26,7 +26,7 @@ export function timeoutOverrideMs({ metadata }: ApplicationDocument): number | n
 }
 
 /** What can be said of the Application itself, rendered or not. */
-export function specFindings({ document, options, settings }: Setup): Findings {
+export function specConditions({ document, options, settings }: Setup): FoundConditions {
   const reading = specOf(document);
   const annotations = document.metadata.annotations ?? {};
   const badTimeout = timeoutOverrideMs(document) === null;
@@ -48,14 +48,18 @@ export function specFindings({ document, options, settings }: Setup): Findings {
   };
 }
 
-export function comparisonFindings(state: ApplicationState, compared: Compared, documents: DocumentReader): Findings {
+export function comparisonConditions(
+  state: ApplicationState,
+  compared: Compared,
+  documents: DocumentReader,
+): FoundConditions {
   const { setup, index, rows } = compared;
-  const about = (describe: (row: Row) => string | false | undefined): string[] =>
+  const about = (describe: (row: ResourceRow) => string | false | undefined): string[] =>
     rows.flatMap((row) => {
       const finding = describe(row);
       return finding ? `${formatRef(row.resource)}: ${finding}` : [];
     });
-  const own = specFindings(setup);
+  const own = specConditions(setup);
   const unstable = state.render ? documents.read(state.render.output).unstableFields : [];
   const orphans = orphanPolicy(setup.project)?.warn ? (state.orphans?.count ?? 0) : 0;
   return {

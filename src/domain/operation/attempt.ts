@@ -5,19 +5,19 @@ import { syncWindowVerdict } from '../policy/sync-windows.js';
 import { formatRef } from '../resource.js';
 import { windowSubjectOf } from '../setup.js';
 import { targetOf } from '../target.js';
-import { listSome } from '../text.js';
+import { listSome } from '../../lib/text.js';
 import { deferrals, nextDryRuns } from './dry-runs.js';
-import { type Move, perform, record, waitWith } from './effects.js';
+import { type NextStep, perform, record, waitWith } from './effects.js';
 import { succeed } from './ending.js';
 import type { OperationInputs } from './inputs.js';
 import { type Plan, planDeletion, planSync, type PlanSource, selects } from './plan.js';
 import { failureOf } from './results.js';
 import { withSettledTasks } from './settle.js';
 import { followsTheStart, type OperationState } from './state.js';
-import { collectEvidence, failedWaits, releaseFinishedHooks, tidyUp } from './tidy.js';
+import { collectEvidence, failedWaits, releaseFinishedHooks, cleanUp } from './cleanup.js';
 import { awaitLastPrunes, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
 
-export interface Turn {
+export interface StepContext {
   operation: OperationState;
   inputs: OperationInputs;
   documents: Documents;
@@ -28,21 +28,21 @@ export function failAttempt(
   { attempt }: OperationState,
   failure: Omit<AttemptFailure, 'failures'> & Partial<AttemptFailure>,
   runsSyncFail = false,
-): Move {
+): NextStep {
   return record({ type: 'AttemptFailed', data: { failures: [], ...failure, attempt: attempt.number, runsSyncFail } });
 }
 
 /** Takes an attempt that has neither failed nor been stopped one move further. */
-export function advance(turn: Turn): Move {
-  const { operation } = turn;
+export function advance(context: StepContext): NextStep {
+  const { operation } = context;
   const { plan, renderFailure } = operation.attempt;
   if (renderFailure) return failAttempt(operation, { phase: 'Error', ...renderFailure });
-  if (!operation.render) return awaitWindow(turn) ?? perform([{ type: 'RenderForOperation' }]);
-  if (!plan) return awaitWindow(turn) ?? createPlan(turn);
-  return runPlan(turn, plan);
+  if (!operation.render) return awaitWindow(context) ?? perform([{ type: 'RenderForOperation' }]);
+  if (!plan) return awaitWindow(context) ?? createPlan(context);
+  return runPlan(context, plan);
 }
 
-function awaitWindow({ operation, inputs, documents, now }: Turn): Move | null {
+function awaitWindow({ operation, inputs, documents, now }: StepContext): NextStep | null {
   const { trigger, dryRun } = operation.started;
   if (trigger === 'deletion' || dryRun) return null;
   const project = operation.latestProject ? documents.read(operation.latestProject) : inputs.setup.project;
@@ -56,7 +56,7 @@ function awaitWindow({ operation, inputs, documents, now }: Turn): Move | null {
     : waitWith(operation, 'Sync operation blocked by sync window', { wakeAt: verdict.recheckAt });
 }
 
-function createPlan({ operation, inputs, documents }: Turn): Move {
+function createPlan({ operation, inputs, documents }: StepContext): NextStep {
   const { started, render, revisions, attempt } = operation;
   if (!render) throw new Error('there is no render to plan from');
   // A retry that has rendered another target must not carry it out: automated sync has yet to judge that one, as for allowEmpty.
@@ -101,29 +101,30 @@ function createPlan({ operation, inputs, documents }: Turn): Move {
   return record({ type: 'PlanCreated', data });
 }
 
-function runPlan(turn: Turn, plan: Plan): Move {
-  const { operation } = turn;
+function runPlan(context: StepContext, plan: Plan): NextStep {
+  const { operation } = context;
   const { tasks, step, number } = operation.attempt;
   const hasFailure = tasks.some(({ failure }) => failure);
 
   // After a failed dry-run the others are still made, so that one attempt reports every invalid resource.
-  const move = nextDryRuns(operation, tasks) ?? (tasks.some(({ blocking }) => blocking) ? null : writeWave(turn));
+  const move = nextDryRuns(operation, tasks) ?? (tasks.some(({ blocking }) => blocking) ? null : writeWave(context));
   if (move) return move;
-  if (hasFailure) return settleHooks(turn) ?? failOnTasks(operation, plan);
-  if (operation.started.dryRun) return succeed(turn);
+  if (hasFailure) return settleHooks(context) ?? failOnTasks(operation, plan);
+  if (operation.started.dryRun) return succeed(context);
 
   const next = plan.steps[step + 1];
   const isLast = !next || next.phase === 'SyncFail';
   const isAwaited =
     !isLast || operation.started.trigger === 'deletion' || currentWave(operation).some(({ type }) => type === 'Hook');
   const wait =
-    releaseFinishedHooks(operation) ?? (isAwaited ? awaitWave : awaitLastPrunes)(operation, turn.inputs, turn.now);
+    releaseFinishedHooks(operation) ??
+    (isAwaited ? awaitWave : awaitLastPrunes)(operation, context.inputs, context.now);
   if (wait) return wait;
-  if (isLast) return tidyUp(operation, 'HookSucceeded') ?? succeed(turn);
-  return awaitWindow(turn) ?? record({ type: 'WaveStarted', data: { attempt: number, ...next } });
+  if (isLast) return cleanUp(operation, 'HookSucceeded') ?? succeed(context);
+  return awaitWindow(context) ?? record({ type: 'WaveStarted', data: { attempt: number, ...next } });
 }
 
-function writeWave({ operation, inputs, now }: Turn): Move | null {
+function writeWave({ operation, inputs, now }: StepContext): NextStep | null {
   const deferred = deferrals(operation, operation.attempt.tasks);
   const move = operation.started.dryRun ? null : nextWrites(operation, inputs, now);
   if (deferred.length === 0) return move;
@@ -131,7 +132,7 @@ function writeWave({ operation, inputs, now }: Turn): Move | null {
 }
 
 /** A failure never cuts short a hook that is running, and nothing is tidied up before its evidence is saved. */
-function settleHooks({ operation, inputs, now }: Turn): Move | null {
+function settleHooks({ operation, inputs, now }: StepContext): NextStep | null {
   const evidence = collectEvidence(failedWaits(operation));
   if (evidence) return evidence;
   const running = runningHooks(operation);
@@ -140,7 +141,7 @@ function settleHooks({ operation, inputs, now }: Turn): Move | null {
   return running.length > 0 ? awaitWave(operation, inputs, now) : null;
 }
 
-function failOnTasks(operation: OperationState, plan: Plan): Move {
+function failOnTasks(operation: OperationState, plan: Plan): NextStep {
   const { tasks } = operation.attempt;
   const failed = tasks.filter(({ failure }) => failure);
   const inDryRun = failed.every(({ blocking, type }) => blocking && type !== 'Prune');
@@ -160,7 +161,7 @@ function failOnTasks(operation: OperationState, plan: Plan): Move {
 }
 
 /** Runs the SyncFail hooks of a failed attempt to their end, whatever that is. Null once they have got there. */
-export function runSyncFailHooks(turn: Turn): Move | null {
-  const { operation, inputs, now } = turn;
-  return nextDryRuns(operation, currentWave(operation)) ?? nextWrites(operation, inputs, now) ?? settleHooks(turn);
+export function runSyncFailHooks(context: StepContext): NextStep | null {
+  const { operation, inputs, now } = context;
+  return nextDryRuns(operation, currentWave(operation)) ?? nextWrites(operation, inputs, now) ?? settleHooks(context);
 }

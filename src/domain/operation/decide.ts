@@ -2,15 +2,15 @@ import { basedOnVersion, type Decision, decision, hasWork } from '../decision.js
 import type { Digest, Documents } from '../documents.js';
 import type { AttemptFailure } from '../events/syncing.js';
 import type { Problems } from '../setup.js';
-import { listSome } from '../text.js';
-import { earliest, later } from '../time.js';
+import { listSome } from '../../lib/text.js';
+import { earliest, later } from '../../lib/time.js';
 import { advance, failAttempt, runSyncFailHooks } from './attempt.js';
-import { type Move, type OperationEffect, perform, record } from './effects.js';
+import { type NextStep, type OperationEffect, perform, record } from './effects.js';
 import { failForGood } from './ending.js';
 import { type OperationInputs, readInputs, retryOf } from './inputs.js';
 import { retryDelayMs } from './retry.js';
 import type { OperationState } from './state.js';
-import { collectEvidence, failedWaits, tidyUp } from './tidy.js';
+import { collectEvidence, failedWaits, cleanUp } from './cleanup.js';
 import { runningHooks, underway } from './wave.js';
 
 const UNREACHABLE_RECHECK_MS = 2_000;
@@ -71,12 +71,12 @@ function givesWayAtOnce(operation: OperationState): boolean {
 }
 
 /** A cluster that does not answer costs no retry: the same requests are made again, quietly, until the attempt times out. */
-function whileUnreachable({ operation, now, isOver }: Situation, move: Move): Move {
+function whileUnreachable({ operation, now, isOver }: Situation, move: NextStep): NextStep {
   if (!operation.unreachable || isOver || move.events.length > 0 || move.effects.length === 0) return move;
   return decision({ rechecks: move.effects, wakeAt: later(now, UNREACHABLE_RECHECK_MS) });
 }
 
-function nextMove(situation: Situation): Move {
+function nextMove(situation: Situation): NextStep {
   const { operation, inputs, isOver } = situation;
   const { tasks, failure, retry } = operation.attempt;
 
@@ -96,7 +96,7 @@ function nextMove(situation: Situation): Move {
   return move;
 }
 
-function stopAttempt({ operation, inputs }: Situation): Move {
+function stopAttempt({ operation, inputs }: Situation): NextStep {
   const { stop, started, attempt, unreachable, superseded } = operation;
   if (stop) return failAttempt(operation, { phase: 'Failed', message: stop.message, cause: stop.cause });
 
@@ -109,13 +109,13 @@ function stopAttempt({ operation, inputs }: Situation): Move {
   return collectEvidence(awaited) ?? failAttempt(operation, { phase: 'Failed', message, cause: 'TimedOut' });
 }
 
-function windUp(situation: Situation, failure: AttemptFailure & { runsSyncFail: boolean }): Move {
+function windUp(situation: Situation, failure: AttemptFailure & { runsSyncFail: boolean }): NextStep {
   const { operation, inputs, documents, now, isOver } = situation;
   const runsHooks = failure.runsSyncFail && !isOver && 'setup' in inputs;
   const canTidy = !(isOver && operation.unreachable);
   const move =
     (runsHooks ? runSyncFailHooks({ ...situation, inputs }) : null) ??
-    (canTidy ? (collectEvidence(failedWaits(operation)) ?? tidyUp(operation, 'HookFailed')) : null);
+    (canTidy ? (collectEvidence(failedWaits(operation)) ?? cleanUp(operation, 'HookFailed')) : null);
   if (move) return move;
 
   const { number } = operation.attempt;
@@ -126,7 +126,7 @@ function windUp(situation: Situation, failure: AttemptFailure & { runsSyncFail: 
   return giveWay(situation, failure) ?? record({ type: 'RetryScheduled', data: { attempt: number + 1, at, message } });
 }
 
-function awaitRetry(situation: Situation, failure: AttemptFailure, at: string): Move {
+function awaitRetry(situation: Situation, failure: AttemptFailure, at: string): NextStep {
   const { operation, documents, now } = situation;
   const ending = giveWay(situation, failure);
   if (ending) return ending;
@@ -136,7 +136,7 @@ function awaitRetry(situation: Situation, failure: AttemptFailure, at: string): 
 }
 
 /** Ends an operation that has retries left, but is no longer wanted. The failure that led to the retry stays in its message. */
-function giveWay(situation: Situation, failure: AttemptFailure): Move | null {
+function giveWay(situation: Situation, failure: AttemptFailure): NextStep | null {
   const { stop, superseded } = situation.operation;
   const end = stop ?? (superseded ? { cause: 'Superseded' as const, message: superseded } : null);
   if (!end) return null;

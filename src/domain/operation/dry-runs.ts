@@ -1,6 +1,6 @@
 import type { Decided } from '../decision.js';
 import { formatRef } from '../resource.js';
-import { type Move, type OperationEffect, perform } from './effects.js';
+import { type NextStep, type OperationEffect, perform } from './effects.js';
 import { about, type OperationState, type TaskState } from './state.js';
 
 export function dryRunOf(task: TaskState): OperationEffect {
@@ -22,7 +22,7 @@ export function unmetNeeds(operation: OperationState, task: TaskState): TaskStat
 }
 
 /** Makes every dry-run that can be made now, in whichever wave, and puts on record those that cannot. Null when none is left. */
-export function nextDryRuns(operation: OperationState, tasks: TaskState[]): Move | null {
+export function nextDryRuns(operation: OperationState, tasks: TaskState[]): NextStep | null {
   const effects: OperationEffect[] = [];
   for (const task of tasks) {
     if (task.stage === 'unchecked' && unmetNeeds(operation, task).length === 0) effects.push(dryRunOf(task));

@@ -1,6 +1,6 @@
 import { type Decided, type Decision, decision } from '../decision.js';
 import type { NextWrite } from '../events/syncing.js';
-import { later } from '../time.js';
+import { later } from '../../lib/time.js';
 import { about, type OperationState, type TaskState } from './state.js';
 
 export type OperationEffect =
@@ -14,7 +14,7 @@ export type OperationEffect =
   | { type: 'Read'; task: number; onlyNews: boolean }
   | { type: 'CollectEvidence'; task: number };
 
-export type Move = Decision<OperationEffect, Decided>;
+export type NextStep = Decision<OperationEffect, Decided>;
 
 /** The most requests that one decision sets off. It bounds what a crash leaves open, and how long a terminate waits. */
 export const BATCH_SIZE = 64;
@@ -23,16 +23,16 @@ export const BATCH_SIZE = 64;
 const WAIT_RECHECK_MS = 10_000;
 const MOST_RECHECKED = 16;
 
-export function record(...events: Decided[]): Move {
+export function record(...events: Decided[]): NextStep {
   return decision({ events });
 }
 
-export function perform(effects: OperationEffect[]): Move {
+export function perform(effects: OperationEffect[]): NextStep {
   return decision({ effects: effects.slice(0, BATCH_SIZE) });
 }
 
 /** Announces a batch of writes, and has them sent once that is on record. */
-export function announce(operation: OperationState, writes: { task: TaskState; write: NextWrite }[]): Move {
+export function announce(operation: OperationState, writes: { task: TaskState; write: NextWrite }[]): NextStep {
   const batch = writes.slice(0, BATCH_SIZE);
   return decision({
     events: batch.map(({ task, write }, offset) => intent(operation, task, write, operation.intents + offset + 1)),
@@ -63,12 +63,12 @@ function intent(
 }
 
 /** Says what the operation waits for, if that is not on record yet, and then gives up the worker. */
-export function waitWith(operation: OperationState, message: string, parts: Partial<Move> = {}): Move {
+export function waitWith(operation: OperationState, message: string, parts: Partial<NextStep> = {}): NextStep {
   const { number: attempt, waiting } = operation.attempt;
   return waiting === message ? decision(parts) : record({ type: 'OperationWaiting', data: { attempt, message } });
 }
 
-export function waitFor(operation: OperationState, now: string, what: string, tasks: TaskState[]): Move {
+export function waitFor(operation: OperationState, now: string, what: string, tasks: TaskState[]): NextStep {
   const [first, ...others] = tasks.map(({ resource: { group, kind, name } }) => `${group}/${kind}/${name}`);
   const more = others.length > 0 ? ` and ${others.length} more` : '';
   return waitWith(operation, `waiting for ${what} ${first}${more}`, {

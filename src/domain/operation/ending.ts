@@ -4,8 +4,8 @@ import type { AttemptFailure } from '../events/syncing.js';
 import { formatRef } from '../resource.js';
 import type { Problems } from '../setup.js';
 import { targetOf } from '../target.js';
-import { listSome } from '../text.js';
-import { type Move, record } from './effects.js';
+import { listSome } from '../../lib/text.js';
+import { type NextStep, record } from './effects.js';
 import type { OperationInputs } from './inputs.js';
 import { resultsOf } from './results.js';
 import type { OperationState } from './state.js';
@@ -32,7 +32,7 @@ function summarize({ operation, inputs, documents }: Ending, countsAsTried: bool
   };
 }
 
-export function succeed(ending: Ending): Move {
+export function succeed(ending: Ending): NextStep {
   const data = { ...summarize(ending, true), message: successMessage(ending.operation) };
   return record({ type: 'OperationSucceeded', data });
 }
@@ -47,7 +47,7 @@ function successMessage({ started, attempt }: OperationState): string {
   return `successfully synced (dry run)${rest}`;
 }
 
-export function failForGood(ending: Ending, { phase, message, cause, failures, output }: AttemptFailure): Move {
+export function failForGood(ending: Ending, { phase, message, cause, failures, output }: AttemptFailure): NextStep {
   const retries = ending.operation.attempt.number - 1;
   const gaveWay = cause === 'Superseded' || cause === 'Released';
   const suffix = retries > 0 && !gaveWay && cause !== 'Terminated' ? ` (retried ${retries} times).` : '';

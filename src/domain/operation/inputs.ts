@@ -1,5 +1,5 @@
 import type { DocumentReader } from '../documents.js';
-import { valueAt } from '../json.js';
+import { valueAt } from '../../lib/json.js';
 import { serviceAccountFor } from '../policy/project.js';
 import { readSyncRequest } from '../policy/read-spec.js';
 import type { RequestDocument, SourceHolder } from '../records.js';

@@ -2,7 +2,7 @@ import type { AttemptFailure } from '../events/syncing.js';
 import type { Failure } from '../events/values.js';
 import type { ResourceResult, ResultAction } from '../records.js';
 import { formatRef, type ResourceRef } from '../resource.js';
-import { clip, listSome } from '../text.js';
+import { clip, listSome } from '../../lib/text.js';
 import type { OperationState, TaskState } from './state.js';
 
 const MOST_FAILURES = 20;

@@ -1,8 +1,8 @@
 import type { Decided } from '../decision.js';
 import type { Failure } from '../events/values.js';
-import { later } from '../time.js';
+import { later } from '../../lib/time.js';
 import { dryRunOf, unmetNeeds } from './dry-runs.js';
-import { announce, type Move, perform, record, waitFor } from './effects.js';
+import { announce, type NextStep, perform, record, waitFor } from './effects.js';
 import type { OperationInputs } from './inputs.js';
 import { kindRank } from './kind-order.js';
 import { about, type OperationState, type TaskState } from './state.js';
@@ -18,7 +18,7 @@ export function runningHooks({ attempt }: OperationState): TaskState[] {
 }
 
 /** The next writes of the current wave, or the wait that comes before them. Null when it has none left to make. */
-export function nextWrites(operation: OperationState, inputs: OperationInputs, now: string): Move | null {
+export function nextWrites(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
   const wave = currentWave(operation);
   const vacating = wave.filter(({ stage }) => stage === 'vacating');
   if (vacating.length > 0) return waitFor(operation, now, 'deletion of', vacating);
@@ -46,14 +46,14 @@ function firstKindOf(tasks: TaskState[]): TaskState[] {
   return tasks.filter(({ resource }) => kindRank(resource.kind) === rank);
 }
 
-function write(operation: OperationState, tasks: TaskState[]): Move {
+function write(operation: OperationState, tasks: TaskState[]): NextStep {
   return announce(
     operation,
     tasks.flatMap((task) => (task.next ? { task, write: task.next } : [])),
   );
 }
 
-function prune(operation: OperationState, { setup }: OperationInputs, prunes: TaskState[], now: string): Move {
+function prune(operation: OperationState, { setup }: OperationInputs, prunes: TaskState[], now: string): NextStep {
   const skips = renderedElsewhere(operation, prunes);
   if (skips.length > 0) return record(...skips);
 
@@ -116,7 +116,7 @@ export function underway(operation: OperationState, inputs: OperationInputs): Ta
 }
 
 /** Holds the sync until the wave's resources are healthy, its hooks complete and its pruned objects gone. Null once they are. */
-export function awaitWave(operation: OperationState, inputs: OperationInputs, now: string): Move | null {
+export function awaitWave(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
   const verdicts = verdictsOn(operation, gated(operation, inputs));
   if (verdicts.length > 0) return record(...verdicts);
   const pending = underway(operation, inputs);
@@ -132,7 +132,7 @@ export function awaitWave(operation: OperationState, inputs: OperationInputs, no
  * A last wave without hooks is not waited for. But a foreground delete takes a moment, and a sync that ended sooner
  * would leave the application OutOfSync for just that long.
  */
-export function awaitLastPrunes(operation: OperationState, inputs: OperationInputs, now: string): Move | null {
+export function awaitLastPrunes(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
   const { waiting, waitedSince } = operation.attempt;
   const pending = underway(operation, inputs).filter(({ type, stage }) => type === 'Prune' && stage === 'written');
   const wakeAt = later((waiting && waitedSince) ?? now, LAST_PRUNES_MS);

@@ -1,5 +1,5 @@
 import type { ClusterInfo } from '../events/values.js';
-import { isObject, textAt, valueAt, type Json } from '../json.js';
+import { isObject, textAt, valueAt, type Json } from '../../lib/json.js';
 import { normalizeRepositoryUrl, withoutCredentials } from '../repository-url.js';
 import type { KubeObject } from '../resource.js';
 import { escapeGlob } from './glob.js';
@@ -15,7 +15,7 @@ export interface Project extends Omit<ProjectSpec, 'description' | 'roles' | 'si
   inClusterDisabled?: true;
 }
 
-export interface ProjectWorld {
+export interface ProjectInputs {
   /** The AppProjects of the control namespace. */
   projects: KubeObject[];
   settings: Settings;
@@ -25,21 +25,21 @@ export interface ProjectWorld {
 }
 
 /** A project with its global projects and the Secrets that name it folded in. It holds no credentials, roles or tokens. */
-export function effectiveProject(name: string, world: ProjectWorld): Project | null {
-  const find = (wanted: string): KubeObject | undefined => world.projects.find((one) => one.metadata.name === wanted);
+export function effectiveProject(name: string, inputs: ProjectInputs): Project | null {
+  const find = (wanted: string): KubeObject | undefined => inputs.projects.find((one) => one.metadata.name === wanted);
   const object = find(name);
   if (!object) return null;
-  const project = world.settings.globalProjects
+  const project = inputs.settings.globalProjects
     .filter((global) => global.projectName !== name && selects(global, object))
     .map(({ projectName }) => readGlobalProject(projectName, find(projectName)))
     .reduce(inherit, readProject(name, object));
-  const repositories = world.repositories.flatMap(({ project, url }) => (project === name && url ? [url] : []));
-  const clusters = world.clusters.filter((cluster) => cluster.project === name);
+  const repositories = inputs.repositories.flatMap(({ project, url }) => (project === name && url ? [url] : []));
+  const clusters = inputs.clusters.filter((cluster) => cluster.project === name);
   return {
     ...project,
     sourceRepos: [...project.sourceRepos, ...repositories.map((url) => escapeGlob(normalizeRepositoryUrl(url)))],
     destinations: [...project.destinations, ...clusters.flatMap(destinationsOn)],
-    ...(!world.settings.inClusterEnabled && { inClusterDisabled: true }),
+    ...(!inputs.settings.inClusterEnabled && { inClusterDisabled: true }),
   };
 }
 

@@ -7,7 +7,7 @@ import { matchesGlob, matchesNamespacePattern } from './glob.js';
 import type { Destination, NamedKindPattern } from './project-spec.js';
 import type { Settings } from './settings.js';
 
-export { effectiveProject, type Project, type ProjectWorld } from './effective-project.js';
+export { effectiveProject, type Project, type ProjectInputs } from './effective-project.js';
 
 export interface ProjectMember {
   /** Only for messages. */

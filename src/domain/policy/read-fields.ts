@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, valueAt } from '../json.js';
+import { isObject, valueAt } from '../../lib/json.js';
 
 export type Fields<T> = { value: T; unknownFields: string[] } | { problems: string[] };
 

@@ -1,4 +1,4 @@
-import { isObject, valueAt, type Json } from '../json.js';
+import { isObject, valueAt, type Json } from '../../lib/json.js';
 import { ApplicationSpec, SyncRequest, type Retry } from '../spec/application.js';
 import type { Source } from '../spec/source.js';
 import { parseDuration } from './duration.js';

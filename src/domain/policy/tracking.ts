@@ -1,4 +1,4 @@
-import { isObject, textAt, type Json } from '../json.js';
+import { isObject, textAt, type Json } from '../../lib/json.js';
 import { isCrd, refOf, type KubeObject, type ResourceRef } from '../resource.js';
 import type { Settings } from './settings.js';
 

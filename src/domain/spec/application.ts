@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Json } from '../json.js';
+import type { Json } from '../../lib/json.js';
 import { Source } from './source.js';
 
 const text = z.string().optional();

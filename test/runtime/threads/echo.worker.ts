@@ -1,5 +1,5 @@
 import { threadId } from 'node:worker_threads';
-import { serveCalls } from '../../../src/runtime/worker-thread.js';
+import { serveCalls } from '../../../src/lib/worker-thread.js';
 
 serveCalls((request: string) => {
   if (request === 'throw') throw new Error('refused');

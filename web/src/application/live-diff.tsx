@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect } from 'react';
-import { yamlDiff } from '../../../src/projections/yaml-diff.js';
+import { yamlDiff } from '../../../src/lib/yaml-diff.js';
 import { about, useApi } from '../api/queries.js';
 import type { Application } from '../api/types.js';
 import { keyOf } from '../lib/text.js';

@@ -1,0 +1,53 @@
+import { join } from 'node:path';
+import { Clusters } from '../infra/cluster/clusters.js';
+import { namespaceRef } from '../domain/resource.js';
+import { openDatabase } from '../infra/log/database.js';
+import { type LogIdentity, openLogIdentity, readLogIdentity } from '../infra/log/identity.js';
+import { createStore, type Store } from '../infra/log/store.js';
+import { clusterKeyStore } from '../infra/keys/cluster-key-store.js';
+import { fileKeyStore, type KeyStore, loadKeyring } from '../infra/keys/keyring.js';
+import type { Logger } from '../lib/logger.js';
+import type { StoreOptions } from '../infra/config/options.js';
+
+export interface OpenStore {
+  store: Store;
+  identity: LogIdentity;
+  clusters: Clusters;
+}
+
+function keyStoreOf({ keysFile, databaseUrl, dataDir, observe, scope }: StoreOptions, clusters: Clusters): KeyStore {
+  if (keysFile) return fileKeyStore(keysFile);
+  if (!databaseUrl) return fileKeyStore(join(dataDir, 'keys.json'));
+  return clusterKeyStore(clusters.local, scope.controlNamespace, { mayCreate: !observe });
+}
+
+/** Opens the log, and refuses one that belongs to another cluster, namespace, set of keys or topic. */
+export async function openStore(options: StoreOptions, logger: Logger): Promise<OpenStore> {
+  const { kubeconfig, requestsPerSecond, databaseUrl, dataDir, kafka, scope } = options;
+  const clusters = new Clusters({ kubeconfig, requestsPerSecond, readOnly: options.observe, logger });
+  try {
+    // A cluster has no name of its own. This namespace is made with it, and cannot be deleted.
+    const cluster = (await clusters.local.get(namespaceRef('kube-system')))?.metadata.uid ?? '';
+    if (!databaseUrl) logger.info({ dataDir }, 'Opening the embedded database; making a new one takes some seconds');
+    const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { dataDir }, logger);
+    try {
+      const store = createStore(db, await loadKeyring(keyStoreOf(options, clusters)), logger);
+      if (kafka) {
+        const { checkTopicsMatchLog } = await import('../infra/transport/topic-check.js');
+        await checkTopicsMatchLog(kafka, await readLogIdentity(store.log), store, logger);
+      }
+      const identity = await openLogIdentity(store.log, {
+        cluster,
+        namespace: scope.controlNamespace,
+        keys: store.keyring.ids,
+      });
+      return { store, identity, clusters };
+    } catch (error) {
+      await db.close();
+      throw error;
+    }
+  } catch (error) {
+    clusters.close();
+    throw error;
+  }
+}

@@ -1,0 +1,84 @@
+import 'reflect-metadata';
+import { setFlagsFromString } from 'node:v8';
+import { type DynamicModule, Module, type Type } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestExpressApplication } from '@nestjs/platform-express';
+import { waitAtMost } from '../lib/pause.js';
+import { createLogger, type Logger } from '../lib/logger.js';
+import { openStore } from './open-store.js';
+import type { Role, ServeOptions } from '../infra/config/options.js';
+import { ProbesController } from './probes.controller.js';
+import { Runtime } from './runtime.js';
+
+const SHUTDOWN_DEADLINE_MS = 12_000;
+/** Longer than a load balancer keeps an idle connection, so that it never sends a request on one that we are closing. */
+const KEEP_ALIVE_MS = 120_000;
+
+const ROLE_MODULES: Record<Role, () => Promise<Type>> = {
+  api: async () => (await import('../roles/api/api.module.js')).ApiModule,
+  watcher: async () => (await import('../roles/watcher/watcher.module.js')).WatcherModule,
+  relay: async () => (await import('../roles/relay/relay.module.js')).RelayModule,
+  worker: async () => (await import('../roles/worker/worker.module.js')).WorkerModule,
+};
+
+@Module({ controllers: [ProbesController] })
+class ServerModule {
+  static async of(runtime: Runtime): Promise<DynamicModule> {
+    return {
+      module: ServerModule,
+      global: true,
+      imports: await Promise.all(runtime.options.roles.map((role) => ROLE_MODULES[role]())),
+      providers: [{ provide: Runtime, useValue: runtime }],
+      exports: [Runtime],
+    };
+  }
+}
+
+/** Runs the roles until SIGTERM or SIGINT. Rejects if they cannot start, or if one of them has to give up. */
+export async function serve(options: ServeOptions): Promise<void> {
+  // Where memory is plentiful, V8 would let garbage grow to three times what is in use.
+  setFlagsFromString('--heap-growing-percent=50');
+  const logger = createLogger(options.logLevel);
+  const opened = await openStore(options, logger);
+
+  let end: (error?: Error) => void = () => undefined;
+  const ended = new Promise<Error | undefined>((resolve) => (end = resolve));
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => end());
+
+  const runtime = new Runtime(options, logger, opened, end);
+  let app: NestExpressApplication | undefined;
+  try {
+    app = await createApp(runtime, logger);
+    await app.listen(options.port, options.host);
+    logger.info(
+      { url: await app.getUrl(), roles: options.roles, namespace: options.scope.controlNamespace },
+      'Serving',
+    );
+    const error = await ended;
+    if (error) throw error;
+  } finally {
+    logger.info('Stopping');
+    await waitAtMost(
+      SHUTDOWN_DEADLINE_MS,
+      Promise.resolve(app?.close()).finally(() => runtime.close()),
+    );
+  }
+}
+
+async function createApp(runtime: Runtime, logger: Logger): Promise<NestExpressApplication> {
+  const quiet = (): void => undefined;
+  const app = await NestFactory.create<NestExpressApplication>(await ServerModule.of(runtime), {
+    abortOnError: false,
+    bodyParser: false,
+    forceCloseConnections: true,
+    logger: {
+      log: quiet,
+      warn: (message: unknown) => logger.warn(message),
+      error: (err: unknown) => logger.error({ err }, 'Internal error'),
+    },
+  });
+  app.disable('x-powered-by');
+  app.getHttpServer().keepAliveTimeout = KEEP_ALIVE_MS;
+  if (runtime.options.roles.includes('api')) (await import('../roles/api/api.module.js')).configureApi(app);
+  return app;
+}

@@ -1,0 +1,363 @@
+import { z } from 'zod';
+import { Explanation, OperationDetail, Stats } from './records.js';
+import * as applications from './applications.js';
+import * as audit from './audit.js';
+import { Digest, LIMITS, objectOf } from './common.js';
+import { DoctorReport } from './doctor.js';
+import * as history from './history.js';
+
+/** What a route asks of its caller. */
+export const ACCESS = {
+  signature: "No token: the provider's signature is checked.",
+  token: 'Any valid token.',
+  filtered: 'Any valid token. The answer holds only what the caller may `get`.',
+  get: 'The verb `get` on the application; without it, the answer is 404.',
+  sync: 'The verbs `get` and `sync` on the application.',
+  update: 'The verbs `get` and `update` on the application.',
+  audit: 'The verb `get` on all applications and projects.',
+  redact: 'The verb `get` on all applications and projects, and `redact` on applications in the control namespace.',
+} as const;
+
+export interface Route {
+  method: 'GET' | 'POST' | 'DELETE';
+  /** With parameters as `{name}`. */
+  path: string;
+  summary: string;
+  access: keyof typeof ACCESS;
+  params?: z.ZodObject;
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  maxBodyBytes?: number;
+  /** Of a stream, one message. */
+  response: z.ZodType;
+  /** JSON, if left out. */
+  produces?: string;
+}
+
+const APPLICATION = '/api/v1/applications/{name}';
+const OPERATION = '/api/v1/operations/{id}';
+const EVENT_STREAM = 'text/event-stream';
+const ofApplication = { params: applications.ApplicationParams, query: applications.ApplicationQuery };
+const ofOperation = { params: history.OperationParams };
+
+const applicationRoutes = {
+  listApplications: {
+    method: 'GET',
+    path: '/api/v1/applications',
+    summary: 'Applications, by namespace and name',
+    access: 'filtered',
+    query: applications.ListApplicationsQuery,
+    response: applications.ApplicationList,
+  },
+  streamApplications: {
+    method: 'GET',
+    path: '/api/v1/stream/applications',
+    summary: 'Each application, then its changes. Without `Accept: text/event-stream`, one JSON object a line',
+    access: 'filtered',
+    query: applications.ApplicationSelection,
+    response: applications.ApplicationMessage,
+    produces: EVENT_STREAM,
+  },
+  listSummaries: {
+    method: 'GET',
+    path: '/api/v1/summaries',
+    summary: 'Applications in brief, with their recent operations',
+    access: 'filtered',
+    query: applications.ListApplicationsQuery,
+    response: applications.SummaryList,
+  },
+  streamSummaries: {
+    method: 'GET',
+    path: '/api/v1/stream/summaries',
+    summary: 'Each application in brief, then its changes, in batches',
+    access: 'filtered',
+    query: applications.ApplicationSelection,
+    response: applications.SummaryMessage,
+    produces: EVENT_STREAM,
+  },
+  getApplication: {
+    method: 'GET',
+    path: APPLICATION,
+    summary: 'One application',
+    access: 'get',
+    ...ofApplication,
+    query: applications.GetApplicationQuery,
+    response: applications.Application,
+  },
+  sync: {
+    method: 'POST',
+    path: `${APPLICATION}/sync`,
+    summary: 'Ask for a sync',
+    access: 'sync',
+    ...ofApplication,
+    body: applications.SyncBody,
+    maxBodyBytes: LIMITS.uploadBytes,
+    response: applications.Application,
+  },
+  rollback: {
+    method: 'POST',
+    path: `${APPLICATION}/rollback`,
+    summary: 'Ask for a sync to the sources and revisions of a past success',
+    access: 'sync',
+    ...ofApplication,
+    body: applications.RollbackBody,
+    response: applications.Application,
+  },
+  terminate: {
+    method: 'DELETE',
+    path: `${APPLICATION}/operation`,
+    summary: 'Ask the running operation to stop',
+    access: 'sync',
+    ...ofApplication,
+    response: applications.Terminated,
+  },
+  diff: {
+    method: 'GET',
+    path: `${APPLICATION}/diff`,
+    summary: 'What a sync would change',
+    access: 'get',
+    ...ofApplication,
+    query: applications.DiffQuery,
+    response: applications.Diff,
+  },
+  diffLocal: {
+    method: 'POST',
+    path: `${APPLICATION}/diff`,
+    summary: 'What a sync of the given files would change',
+    access: 'update',
+    ...ofApplication,
+    body: applications.LocalDiffBody,
+    maxBodyBytes: LIMITS.uploadBytes,
+    response: applications.Diff,
+  },
+  pastState: {
+    method: 'GET',
+    path: `${APPLICATION}/state`,
+    summary: 'An application as it was at a time or a position',
+    access: 'get',
+    ...ofApplication,
+    query: applications.StateQuery,
+    response: applications.PastState,
+  },
+  resourceTree: {
+    method: 'GET',
+    path: `${APPLICATION}/resource-tree`,
+    summary: "An application's resources and the objects that they own, from the cluster",
+    access: 'get',
+    ...ofApplication,
+    response: applications.ResourceTree,
+  },
+  applicationBlob: {
+    method: 'GET',
+    path: `${APPLICATION}/blobs/{digest}`,
+    summary: "A blob that this application's events name; 410 if it was redacted",
+    access: 'get',
+    ...ofApplication,
+    params: applications.ApplicationParams.extend({ digest: Digest }),
+    response: z.unknown(),
+  },
+} satisfies Record<string, Route>;
+
+const historyRoutes = {
+  listOperations: {
+    method: 'GET',
+    path: '/api/v1/operations',
+    summary: 'Operations, newest first, of deleted applications too',
+    access: 'filtered',
+    query: history.HistoryQuery,
+    response: history.HistoryPage,
+  },
+  operationsCsv: {
+    method: 'GET',
+    path: '/api/v1/operations.csv',
+    summary: 'All operations that match, as CSV',
+    access: 'filtered',
+    query: history.HistorySelection,
+    response: z.string(),
+    produces: 'text/csv',
+  },
+  getOperation: {
+    method: 'GET',
+    path: OPERATION,
+    summary: 'One operation',
+    access: 'get',
+    ...ofOperation,
+    response: OperationDetail,
+  },
+  explain: {
+    method: 'GET',
+    path: `${OPERATION}/explain`,
+    summary: 'Why an operation ended as it did',
+    access: 'get',
+    ...ofOperation,
+    response: Explanation,
+  },
+  replay: {
+    method: 'GET',
+    path: `${OPERATION}/replay`,
+    summary: "Decide again from an operation's events, and compare with the record",
+    access: 'get',
+    ...ofOperation,
+    response: history.Replay,
+  },
+  repeatDryRuns: {
+    method: 'POST',
+    path: `${OPERATION}/dry-runs`,
+    summary: "Repeat an operation's dry-runs against the cluster as it is now",
+    access: 'get',
+    ...ofOperation,
+    response: history.DryRuns,
+  },
+  listDrift: {
+    method: 'GET',
+    path: '/api/v1/drift',
+    summary: 'Changes that made a resource differ from its manifest, newest first',
+    access: 'filtered',
+    query: history.DriftQuery,
+    response: history.DriftPage,
+  },
+  stats: {
+    method: 'GET',
+    path: '/api/v1/stats',
+    summary: 'Delivery figures, and syncs and failures over time',
+    access: 'filtered',
+    query: history.StatsQuery,
+    response: Stats,
+  },
+  listEvents: {
+    method: 'GET',
+    path: '/api/v1/events',
+    summary: 'Events. A page may be short, or empty, and still not be the last',
+    access: 'filtered',
+    query: history.EventsQuery,
+    response: history.EventPage,
+  },
+  streamEvents: {
+    method: 'GET',
+    path: '/api/v1/stream/events',
+    summary: 'Events past `Last-Event-ID`, or past `after`, or else from now on. The id of each is its position',
+    access: 'filtered',
+    query: history.EventSelection,
+    response: history.EventEnvelope,
+    produces: EVENT_STREAM,
+  },
+  getBlob: {
+    method: 'GET',
+    path: '/api/v1/blobs/{digest}',
+    summary: 'A blob that any stream that the caller sees names; 410 if it was redacted',
+    access: 'get',
+    params: z.object({ digest: Digest }),
+    response: z.unknown(),
+  },
+} satisfies Record<string, Route>;
+
+const auditRoutes = {
+  exportBundle: {
+    method: 'GET',
+    path: '/api/v1/export',
+    summary: 'A bundle that verifies and replays offline',
+    access: 'filtered',
+    query: audit.ExportQuery,
+    response: z.string(),
+    produces: 'application/x-ndjson',
+  },
+  checkpoint: {
+    method: 'GET',
+    path: '/api/v1/checkpoint',
+    summary: 'A signed statement of the log so far',
+    access: 'token',
+    response: audit.SignedCheckpoint,
+  },
+  publicKey: {
+    method: 'GET',
+    path: '/api/v1/public-key',
+    summary: 'The key that checks the signatures of checkpoints and bundles',
+    access: 'token',
+    response: audit.PublicKey,
+  },
+  verify: {
+    method: 'POST',
+    path: '/api/v1/verify',
+    summary: 'Check the whole log',
+    access: 'audit',
+    body: audit.VerifyBody,
+    response: audit.Verification,
+  },
+  redact: {
+    method: 'POST',
+    path: '/api/v1/redactions',
+    summary: 'Erase a blob that is no longer current',
+    access: 'redact',
+    body: audit.RedactBody,
+    response: audit.Redaction,
+  },
+} satisfies Record<string, Route>;
+
+const serverRoutes = {
+  doctor: {
+    method: 'GET',
+    path: '/api/v1/doctor',
+    summary: 'What stands between this cluster and a takeover from Argo CD',
+    access: 'audit',
+    response: DoctorReport,
+  },
+  whoami: {
+    method: 'GET',
+    path: '/api/v1/whoami',
+    summary: 'Who the token belongs to',
+    access: 'token',
+    response: audit.Whoami,
+  },
+  openApi: {
+    method: 'GET',
+    path: '/api/v1/openapi.json',
+    summary: 'This API as an OpenAPI document',
+    access: 'token',
+    response: objectOf('OpenAPI 3.1'),
+  },
+  eventSchemas: {
+    method: 'GET',
+    path: '/api/v1/schemas/events',
+    summary: "The JSON Schema of each event type's `data`, by type",
+    access: 'token',
+    response: z.record(z.string(), objectOf('A JSON Schema')),
+  },
+  eventSchema: {
+    method: 'GET',
+    path: '/api/v1/schemas/events/{type}',
+    summary: "The JSON Schema of one event type's `data`",
+    access: 'token',
+    params: z.object({ type: history.EventTypeName }),
+    response: objectOf('A JSON Schema'),
+  },
+  webhook: {
+    method: 'POST',
+    path: '/api/webhook',
+    summary: 'A push from GitHub, GitLab, Bitbucket, Gitea or Gogs, which refreshes the applications that it concerns',
+    access: 'signature',
+    response: audit.WebhookReceipt,
+  },
+} satisfies Record<string, Route>;
+
+export const ROUTES = { ...applicationRoutes, ...historyRoutes, ...auditRoutes, ...serverRoutes };
+export type RouteName = keyof typeof ROUTES;
+
+type Sent<Schema> = Schema extends z.ZodType ? z.input<Schema> : undefined;
+
+/** What a client sends to a route. */
+export type RequestOf<Name extends RouteName> = {
+  [Part in keyof (typeof ROUTES)[Name] & ('params' | 'query' | 'body')]: Sent<(typeof ROUTES)[Name][Part]>;
+};
+
+export type ResponseOf<Name extends RouteName> = z.output<(typeof ROUTES)[Name]['response']>;
+
+/** The path and query of a request. A list repeats its parameter, and what is undefined is left out. */
+export function urlOf(name: RouteName, { params = {}, query = {} }: { params?: object; query?: object } = {}): string {
+  const values = new Map<string, unknown>(Object.entries(params));
+  const path = ROUTES[name].path.replace(/\{(\w+)\}/g, (_, key: string) => encodeURIComponent(String(values.get(key))));
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(query) as [string, string | number | string[] | undefined][]) {
+    for (const item of [value ?? []].flat()) search.append(key, String(item));
+  }
+  return search.size > 0 ? `${path}?${search.toString()}` : path;
+}

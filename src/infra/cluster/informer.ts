@@ -1,0 +1,82 @@
+import { type KubeObject, refOf, resourceKey } from '../../domain/resource.js';
+import type { Logger } from '../../lib/logger.js';
+import type { Cluster } from './cluster.js';
+import { watchKind, type WatchTarget } from './watch.js';
+
+/** The current objects of one small kind. */
+export class Informer {
+  /** Resolves when the first list is complete. */
+  readonly synced: Promise<void>;
+  /** False until then, and from a failure until the next complete list. */
+  healthy = false;
+  private readonly objects = new Map<string, KubeObject>();
+  private readonly watch: { stop(): void };
+  private lastProblem?: string;
+
+  constructor(
+    cluster: Cluster,
+    private readonly target: WatchTarget,
+    private readonly onChange: (object: KubeObject, deleted: boolean) => void,
+    private readonly logger: Logger,
+  ) {
+    let markSynced: () => void;
+    this.synced = new Promise((resolve) => (markSynced = resolve));
+    this.watch = watchKind(cluster, target, {
+      changed: (object) => this.store(object),
+      deleted: (object) => this.remove(object),
+      listed: (keys) => {
+        this.keepOnly(keys);
+        markSynced();
+      },
+      failed: (error) => this.report(error),
+    });
+  }
+
+  get(namespace: string, name: string): KubeObject | undefined {
+    return this.objects.get(resourceKey({ group: this.target.group, kind: this.target.kind, namespace, name }));
+  }
+
+  all(): KubeObject[] {
+    return [...this.objects.values()];
+  }
+
+  stop(): void {
+    this.watch.stop();
+  }
+
+  private store(object: KubeObject): void {
+    const key = resourceKey(refOf(object));
+    const known = this.objects.get(key);
+    if (known && known.metadata.uid !== object.metadata.uid) this.remove(known);
+    else if (known && known.metadata.resourceVersion === object.metadata.resourceVersion) return;
+    this.objects.set(key, object);
+    this.notify(object, false);
+  }
+
+  private remove(object: KubeObject): void {
+    this.objects.delete(resourceKey(refOf(object)));
+    this.notify(object, true);
+  }
+
+  /** A listener that chokes on one object must not cut off the changes of all the others. */
+  private notify(object: KubeObject, deleted: boolean): void {
+    try {
+      this.onChange(object, deleted);
+    } catch (err) {
+      this.logger.error({ err, resource: resourceKey(refOf(object)) }, 'Could not handle a change');
+    }
+  }
+
+  private keepOnly(keys: Set<string>): void {
+    for (const [key, object] of this.objects) if (!keys.has(key)) this.remove(object);
+    if (this.lastProblem) this.logger.info({ kind: this.target.kind }, 'Watching again');
+    this.lastProblem = undefined;
+    this.healthy = true;
+  }
+
+  private report({ message }: Error): void {
+    if (message !== this.lastProblem) this.logger.warn({ kind: this.target.kind }, `Cannot watch: ${message}`);
+    this.lastProblem = message;
+    this.healthy = false;
+  }
+}

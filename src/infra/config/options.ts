@@ -1,0 +1,40 @@
+import type { Scope } from '../../domain/policy/scope.js';
+import type { KafkaOptions } from '../transport/kafka-options.js';
+
+export const ROLES = ['api', 'watcher', 'relay', 'worker'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Where the log and its keys are, and which cluster it is about. */
+export interface StoreOptions {
+  kubeconfig?: string;
+  scope: Scope;
+  dataDir: string;
+  databaseUrl?: string;
+  keysFile?: string;
+  kafka?: KafkaOptions;
+  observe: boolean;
+  /** For each cluster. */
+  requestsPerSecond?: number;
+  logLevel: string;
+}
+
+export interface ServeOptions extends StoreOptions {
+  roles: Role[];
+  host: string;
+  port: number;
+  adminToken?: string;
+  /** Left out, it is `timeout.reconciliation` of argocd-cm, or 60 s. 0 turns polling off. */
+  pollIntervalMs?: number;
+  syncTimeoutMs: number;
+  /** How many applications a worker drives at once. */
+  concurrency: number;
+  takeOver: boolean;
+  selector?: string;
+  healthScripts?: string;
+  cacheDir: string;
+  cacheLimitBytes: number;
+  allowFileUrls: boolean;
+  pluginsDir?: string;
+  renderTimeoutMs: number;
+  renderEnv: string[];
+}

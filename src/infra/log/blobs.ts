@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto';
+import type { Keyring } from '../keys/keyring.js';
+import { Batcher } from '../../lib/batcher.js';
+import type { Queryable } from './database.js';
+
+export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
+const BYTES_PER_READ = 4 * 1024 * 1024;
+const SELECT_BLOBS = 'SELECT digest, salt, bytes FROM blobs WHERE digest = ANY($1) AND bytes IS NOT NULL';
+
+export interface Blob {
+  digest: string;
+  /** Erased with the bytes, so that the digest of a redacted blob cannot confirm a guess at them. */
+  salt: Uint8Array;
+  bytes: Uint8Array;
+}
+
+export function blobDigest(salt: Uint8Array, bytes: Uint8Array): string {
+  return `sha256:${createHash('sha256').update(salt).update(bytes).digest('hex')}`;
+}
+
+/** Blobs are written by `EventLog.append`, with the events that name them. */
+export class BlobStore {
+  private readonly reads = new Batcher<string[], Map<string, Blob>>((requests) => this.readTogether(requests), {
+    maxItems: 256,
+  });
+
+  constructor(
+    private readonly db: Queryable,
+    private readonly keyring: Keyring,
+  ) {}
+
+  make(bytes: Uint8Array): Blob {
+    const salt = this.keyring.salt(bytes);
+    return { digest: blobDigest(salt, bytes), salt, bytes };
+  }
+
+  /** Redacted and missing blobs are absent from the result. */
+  read(digests: string[]): Promise<Map<string, Blob>> {
+    return digests.length === 0 ? Promise.resolve(new Map<string, Blob>()) : this.reads.add(digests);
+  }
+
+  async isRedacted(digest: string): Promise<boolean> {
+    const rows = await this.db.query('SELECT 1 FROM blobs WHERE digest = $1 AND bytes IS NULL', [digest]);
+    return rows.length > 0;
+  }
+
+  async streamsNaming(digest: string): Promise<string[]> {
+    const rows = await this.db.query<{ stream: string }>(
+      'SELECT stream FROM stream_blobs WHERE digest = $1 ORDER BY stream',
+      [digest],
+    );
+    return rows.map(({ stream }) => stream);
+  }
+
+  private async readTogether(requests: string[][]): Promise<Map<string, Blob>[]> {
+    // PostgreSQL refuses a NUL in text, and one caller's bad digest must not fail the others.
+    const wanted = [...new Set(requests.flat())].filter((digest) => !digest.includes('\0'));
+    const rows = await this.db.query<Blob>(SELECT_BLOBS, [wanted]);
+    const found = new Map(rows.map((blob) => [blob.digest, blob]));
+    return requests.map(
+      (digests) => new Map(digests.flatMap((digest) => found.get(digest) ?? []).map((blob) => [blob.digest, blob])),
+    );
+  }
+}
+
+/** Reads blobs of known sizes a few megabytes at a time, so that memory stays flat however many there are. */
+export async function* readInPortions(
+  db: Queryable,
+  blobs: { digest: string; size: number }[],
+): AsyncGenerator<Blob[]> {
+  let digests: string[] = [];
+  let bytes = 0;
+  for (const [index, { digest, size }] of blobs.entries()) {
+    digests.push(digest);
+    bytes += size;
+    if (bytes < BYTES_PER_READ && index < blobs.length - 1) continue;
+    yield await db.query<Blob>(SELECT_BLOBS, [digests]);
+    digests = [];
+    bytes = 0;
+  }
+}

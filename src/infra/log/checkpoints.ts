@@ -1,0 +1,83 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import type { Queryable } from './database.js';
+import { Hash, parseAs } from './envelope-schema.js';
+import { ZERO_HASH } from './hash.js';
+import { readLogIdentity } from './identity.js';
+import { readHead } from './read-events.js';
+import type { Store } from './store.js';
+import { checkSignature, signedFields, signStatement } from './signing.js';
+
+const HASHES_PER_READ = 5000;
+
+export const Checkpoint = z.strictObject({
+  kind: z.literal('checkpoint'),
+  log: z.string(),
+  position: z.int().positive(),
+  runningHash: Hash.describe('Covers the hash of every event up to `position`, in order'),
+  time: z.string(),
+  ...signedFields,
+});
+export type Checkpoint = z.infer<typeof Checkpoint>;
+
+export function parseCheckpoint(text: string): Checkpoint {
+  const checkpoint = parseAs(Checkpoint, text);
+  if (!checkpoint) throw new Error('This is not a checkpoint, as `synclog checkpoint` writes them.');
+  return checkpoint;
+}
+
+/** The running hash begins as 64 zeros. */
+export function extendRunningHash(running: string, eventHash: string): string {
+  return hash('sha256', `${running}:${eventHash}`);
+}
+
+/** The last one made, unchecked. */
+export async function storedCheckpoint(db: Queryable): Promise<Checkpoint | undefined> {
+  const [row] = await db.query<{ checkpoint: Checkpoint }>(
+    'SELECT checkpoint FROM checkpoints ORDER BY position DESC LIMIT 1',
+  );
+  return row?.checkpoint;
+}
+
+/**
+ * A signed statement of the log as it is now. It extends the last one, so it reads only the events since, and a
+ * rewrite of earlier events is not signed afresh but fails against it.
+ */
+export async function latestCheckpoint({ db, log, keyring }: Store): Promise<Checkpoint> {
+  const last = await storedCheckpoint(db);
+  const head = await readHead(db);
+  if (last) {
+    const signer = checkSignature(last, keyring.ids.signing);
+    if ('problem' in signer) throw new Error(`The stored checkpoint ${signer.problem}. Run \`synclog verify\`.`);
+    if (last.position > head) throw new Error('The log ends before its last checkpoint. Run `synclog verify`.');
+    if (last.position === head) return last;
+  }
+  const identity = await readLogIdentity(log);
+  if (!identity) throw new Error('The log is empty.');
+
+  const runningHash = await hashEvents(db, last?.runningHash ?? ZERO_HASH, last?.position ?? 0, head);
+  const time = new Date().toISOString();
+  const statement = { kind: 'checkpoint' as const, log: identity.log, position: head, runningHash, time };
+  const checkpoint = signStatement(statement, keyring);
+  await db.query(
+    `WITH replaced AS (DELETE FROM checkpoints WHERE position < $1)
+     INSERT INTO checkpoints (position, checkpoint) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
+    [head, JSON.stringify(checkpoint)],
+  );
+  return checkpoint;
+}
+
+async function hashEvents(db: Queryable, start: string, after: number, head: number): Promise<string> {
+  let running = start;
+  for (let from = after; from < head; from += HASHES_PER_READ) {
+    const until = Math.min(from + HASHES_PER_READ, head);
+    const rows = await db.query<{ hash: string }>(
+      'SELECT hash FROM events WHERE position > $1 AND position <= $2 ORDER BY position',
+      [from, until],
+    );
+    if (rows.length < until - from)
+      throw new Error(`The log has a gap after position ${from}. Run \`synclog verify\`.`);
+    for (const row of rows) running = extendRunningHash(running, row.hash);
+  }
+  return running;
+}

@@ -1,0 +1,62 @@
+import type { Envelope } from '../../domain/events/envelope.js';
+import type { Queryable } from './database.js';
+
+/** Selects a row of `events` as an `Envelope`. */
+export const ENVELOPE_COLUMNS = `
+  position, stream, version, type, schema, to_char(time AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS time,
+  operation, actor, data, previous_hash AS "previousHash", hash`;
+
+export const PAGE_SIZE = 500;
+
+export interface VersionRange {
+  after?: number;
+  /** Inclusive. */
+  until?: number;
+  limit?: number;
+}
+
+export type StreamRange = VersionRange & { stream: string };
+
+/** The events of each range, in one query. */
+export async function readStreams(db: Queryable, ranges: StreamRange[]): Promise<Envelope[][]> {
+  const rows = await db.query<Envelope & { asked: number }>(
+    `SELECT asked, found.*
+     FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::bigint[]) WITH ORDINALITY AS range(name, after, until, most, asked),
+     LATERAL (SELECT ${ENVELOPE_COLUMNS} FROM events
+              WHERE stream = name COLLATE "C" AND version > after AND version <= until ORDER BY version LIMIT most) AS found
+     ORDER BY asked, version`,
+    [
+      ranges.map(({ stream }) => stream),
+      ranges.map(({ after }) => after ?? 0),
+      ranges.map(({ until }) => Math.min(until ?? Infinity, Number.MAX_SAFE_INTEGER)),
+      ranges.map(({ limit }) => limit ?? null),
+    ],
+  );
+  const pages = ranges.map((): Envelope[] => []);
+  for (const { asked, ...event } of rows) pages[asked - 1]?.push(event);
+  return pages;
+}
+
+export function readAll(db: Queryable, after: number, limit: number): Promise<Envelope[]> {
+  return db.query(`SELECT ${ENVELOPE_COLUMNS} FROM events WHERE position > $1 ORDER BY position LIMIT $2`, [
+    after,
+    limit,
+  ]);
+}
+
+/** Every event after a position, a page at a time, until the log's end is reached. */
+export async function* readPages(db: Queryable, after: number): AsyncGenerator<Envelope[]> {
+  for (let position = after; ;) {
+    const page = await readAll(db, position, PAGE_SIZE);
+    const last = page.at(-1);
+    if (!last) return;
+    yield page;
+    if (page.length < PAGE_SIZE) return;
+    position = last.position;
+  }
+}
+
+export async function readHead(db: Queryable): Promise<number> {
+  const [row] = await db.query<{ position: number }>('SELECT position FROM log_head');
+  return row?.position ?? 0;
+}

@@ -1,0 +1,40 @@
+import type { Envelope } from '../../domain/events/envelope.js';
+import { textAt } from '../../lib/json.js';
+import { SYSTEM_STREAM } from '../../domain/streams.js';
+import type { Store } from './store.js';
+
+export interface Redaction {
+  digest: string;
+  /** Goes on record for good, so it must not quote what is being erased. */
+  reason: string;
+  actor: string;
+}
+
+export class UnknownBlobError extends Error {}
+
+/**
+ * Erases a blob, its sealed values and the snapshots of the streams that name it, in the commit that records it.
+ * The caller has checked that the blob is no longer current. `event` is null if it had been redacted before.
+ */
+export async function redactBlob(
+  store: Store,
+  { digest, reason, actor }: Redaction,
+): Promise<{ event: Envelope | null; streams: string[] }> {
+  const streams = await store.blobs.streamsNaming(digest);
+  if (streams.length === 0) throw new UnknownBlobError(`There is no blob ${digest}.`);
+  if (await store.blobs.isRedacted(digest)) return { event: null, streams };
+  // The relay reads these events with `->>`, which fails on JSON that holds a NUL anywhere.
+  const data = { digest, reason: reason.replaceAll('\0', '') };
+  const time = new Date().toISOString();
+  const [event = null] = await store.log.append({
+    stream: SYSTEM_STREAM,
+    events: [{ type: 'BlobRedacted', schema: 1, time, operation: null, actor, data }],
+    erase: digest,
+  });
+  return { event, streams };
+}
+
+/** The digest of the blob that an event erased, if it did. */
+export function redactedBy({ type, data }: Envelope): string | undefined {
+  return type === 'BlobRedacted' ? textAt(data, 'digest') : undefined;
+}

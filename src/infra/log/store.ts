@@ -1,0 +1,27 @@
+import type { Logger } from '../../lib/logger.js';
+import type { Keyring } from '../keys/keyring.js';
+import { BlobStore } from './blobs.js';
+import type { Database } from './database.js';
+import { EventLog } from './event-log.js';
+import { SealedValues } from './sealed-values.js';
+import { Snapshots } from './snapshots.js';
+
+export interface Store {
+  db: Database;
+  log: EventLog;
+  blobs: BlobStore;
+  snapshots: Snapshots;
+  sealed: SealedValues;
+  keyring: Keyring;
+}
+
+export function createStore(db: Database, keyring: Keyring, logger: Logger): Store {
+  return {
+    db,
+    log: new EventLog(db, logger),
+    blobs: new BlobStore(db, keyring),
+    snapshots: new Snapshots(db),
+    sealed: new SealedValues(db),
+    keyring,
+  };
+}

@@ -1,0 +1,165 @@
+import { createHash } from 'node:crypto';
+import { normalizeRepositoryUrl } from '../../domain/repository-url.js';
+import { type Address, parseAddress } from './address.js';
+import { SourceError } from './source-error.js';
+
+type SecretData = Record<string, string>;
+
+export interface RepositoryAccess {
+  /** The decoded data of Argo CD's `repository` Secrets. */
+  repositories: SecretData[];
+  /** The decoded data of its `repo-creds` Secrets. */
+  credentialTemplates: SecretData[];
+  knownHosts: string;
+  /** `argocd-tls-certs-cm`: PEM certificates by host name. */
+  certificates: Record<string, string>;
+}
+
+export interface Credentials {
+  /** The value of an `Authorization` header. */
+  authorization?: string;
+  password?: string;
+  sshPrivateKey?: string;
+  clientCertificate?: { cert: string; key: string };
+}
+
+/** A repository, with all that one project may use to reach it. */
+export interface Remote extends Address {
+  credentials: Credentials;
+  /** Says where the credentials came from. What was fetched with one grant is never served under another. */
+  grant: string;
+  insecure: boolean;
+  plainHttp: boolean;
+  proxy?: string;
+  noProxy?: string;
+  trust: Pick<RepositoryAccess, 'knownHosts' | 'certificates'>;
+}
+
+const CREDENTIAL_KEYS = ['username', 'password', 'bearerToken', 'sshPrivateKey', 'tlsClientCertData'];
+const UNSUPPORTED: [key: RegExp, kind: string][] = [
+  [/^githubApp(ID|PrivateKey)$/, 'GitHub App credentials'],
+  [/^gcpServiceAccountKey$/, 'a Google Cloud service account key'],
+  [/^(useAzure|azure)/, 'an Azure identity'],
+  [/^enableLfs$/, 'Git LFS (enableLfs)'],
+];
+
+/** How a project reaches a URL. With a project of null, no stored credentials are used. */
+export function remoteFor(url: string, project: string | null, access: RepositoryAccess): Remote {
+  const { address, login } = parseAddress(url);
+  const usable = (secret: SecretData): boolean => project !== null && (!secret.project || secret.project === project);
+  const repository = bestMatch(
+    access.repositories.filter(usable),
+    address,
+    address.scheme === 'oci' ? 'parent' : 'same',
+  );
+  const inherits = !repository || !hasCredentials(repository);
+  const template = inherits ? bestMatch(access.credentialTemplates.filter(usable), address, 'prefix') : undefined;
+  const settings = { ...template, ...withoutEmpty(repository ?? {}) };
+  assertSupported(settings, address);
+  const origins = [repository, template].map((secret) => secret && [secret.project ?? '', secret.url]);
+  return {
+    ...address,
+    credentials: credentialsOf(login ? { ...settings, ...login, bearerToken: '' } : settings),
+    grant: createHash('sha256')
+      .update(JSON.stringify([origins, login]))
+      .digest('hex'),
+    insecure: isOn(settings.insecure) || isOn(settings.insecureIgnoreHostKey),
+    plainHttp: isOn(settings.insecureOCIForceHttp),
+    proxy: settings.proxy,
+    noProxy: settings.noProxy,
+    trust: { knownHosts: access.knownHosts, certificates: access.certificates },
+  };
+}
+
+/** The URL of the repository that a chart's dependency calls `@name`. */
+export function repositoryNamed(name: string, project: string, access: RepositoryAccess): string | undefined {
+  return access.repositories.find((secret) => secret.name === name && (!secret.project || secret.project === project))
+    ?.url;
+}
+
+/** The certificates that the operator trusts for a host, in place of the public ones. */
+export function certificatesFor(hostname: string, { trust }: Remote): string | undefined {
+  return Object.hasOwn(trust.certificates, hostname) ? trust.certificates[hostname] : undefined;
+}
+
+export function hasAny({ authorization, sshPrivateKey, clientCertificate }: Credentials): boolean {
+  return Boolean(authorization ?? sshPrivateKey ?? clientCertificate);
+}
+
+/** Names a repository as one grant sees it, for caches of what it holds. */
+export function contentKey({ url, grant }: Remote): string {
+  return `${grant} ${url}`;
+}
+
+/** Replacements that take a remote's credentials out of a message. */
+export function concealments({ credentials }: Remote): [string, string][] {
+  return [credentials.authorization?.split(' ')[1], credentials.password].flatMap((text) =>
+    text ? [[text, '***']] : [],
+  );
+}
+
+function isOn(value: string | undefined): boolean {
+  return /^(?:true|t|1)$/i.test(value?.trim() ?? '');
+}
+
+function withoutEmpty(secret: SecretData): SecretData {
+  return Object.fromEntries(Object.entries(secret).filter(([, value]) => value !== ''));
+}
+
+function unsupportedKind(secret: SecretData): string | undefined {
+  const keys = Object.keys(secret).filter((key) => !/^(?:false|0|)$/i.test(secret[key] ?? ''));
+  return UNSUPPORTED.find(([pattern]) => keys.some((key) => pattern.test(key)))?.[1];
+}
+
+function hasCredentials(secret: SecretData): boolean {
+  return CREDENTIAL_KEYS.some((key) => secret[key]) || unsupportedKind(secret) !== undefined;
+}
+
+function assertSupported(settings: SecretData, { url }: Address): void {
+  const kind = unsupportedKind(settings);
+  if (kind) throw new SourceError(`the Secret for ${url} asks for ${kind}, which synclog does not support`);
+}
+
+function credentialsOf(settings: SecretData): Credentials {
+  // A value made with `echo | base64` ends in a line break that is no part of it.
+  const [username = '', password = '', token] = [settings.username, settings.password, settings.bearerToken].map(
+    (value) => value?.replace(/[\r\n]+$/, ''),
+  );
+  const { sshPrivateKey, tlsClientCertData: cert, tlsClientCertKey: key } = settings;
+  const basic = Buffer.from(`${username || 'x-access-token'}:${password}`).toString('base64');
+  return {
+    authorization: token ? `Bearer ${token}` : username || password ? `Basic ${basic}` : undefined,
+    password: password || undefined,
+    sshPrivateKey: sshPrivateKey || undefined,
+    clientCertificate: cert && key ? { cert, key } : undefined,
+  };
+}
+
+function comparable(url: string): string {
+  return normalizeRepositoryUrl(url).replace(/^oci:\/\//, '');
+}
+
+function authorityOf(comparableUrl: string): string {
+  return /^(?:[a-z]+:\/\/)?[^/]*/.exec(comparableUrl)?.[0] ?? '';
+}
+
+/** The longest match, and of equal ones a project's own. */
+function bestMatch(
+  secrets: SecretData[],
+  address: Address,
+  rule: 'same' | 'parent' | 'prefix',
+): SecretData | undefined {
+  const wanted = comparable(address.url);
+  const matches = (candidate: string, written: string): boolean => {
+    if (wanted === candidate) return true;
+    if (rule === 'same') return false;
+    const prefix = rule === 'parent' || written.endsWith('/') ? `${candidate}/` : candidate;
+    // As mere text, `https://git.example.com` is also a prefix of `https://git.example.com.attacker.net`.
+    return wanted.startsWith(prefix) && authorityOf(wanted) === authorityOf(candidate);
+  };
+  const rank = (secret: SecretData): number => 2 * comparable(secret.url ?? '').length + (secret.project ? 1 : 0);
+  return secrets
+    .filter(({ url }) => url && matches(comparable(url), url.trim()))
+    .sort((a, b) => rank(b) - rank(a))
+    .at(0);
+}

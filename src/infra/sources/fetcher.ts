@@ -1,0 +1,142 @@
+import type { Commit } from '../../domain/events/values.js';
+import { withoutCredentials } from '../../domain/repository-url.js';
+import type { Source } from '../../domain/spec/source.js';
+import { hasAny, type Remote, remoteFor, type RepositoryAccess, repositoryNamed } from './credentials.js';
+import type { GitRepositories } from './git/git-repositories.js';
+import { bodyOf, displayUrl, type HttpClient } from './http-client.js';
+import { LIMITS } from './limits.js';
+import { chartUrl, type DownloadOptions, type Packages } from './registries/packages.js';
+import { SourceError } from './source-error.js';
+import type { Folder } from './tree/nodes.js';
+
+export interface Clients {
+  git: GitRepositories;
+  packages: Packages;
+  http: HttpClient;
+}
+
+export interface FetchScope {
+  project: string;
+  access: RepositoryAccess;
+  /** Listings that began before this time, in epoch milliseconds, are too old. */
+  notBefore: number;
+  permitsRepository: (url: string) => boolean;
+  hard?: boolean;
+}
+
+/** A repository or an archive at one revision. */
+export interface Snapshot {
+  remote: Remote;
+  revision: string;
+  root: Folder;
+  commit: Commit | null;
+}
+
+export interface ChartReference {
+  /** A URL, or `@name` of a repository Secret. */
+  repository: string;
+  chart: string;
+  /** A version or a constraint. Empty means the latest. */
+  version: string;
+}
+
+/**
+ * Gets an application's sources, and what their files name in turn, with the rights of its project. We download all of
+ * it ourselves, so Helm and Kustomize never hold a credential, and we know every input of a render.
+ */
+export class Fetcher {
+  private dependencies = 0;
+
+  constructor(
+    private readonly clients: Clients,
+    private readonly scope: FetchScope,
+  ) {}
+
+  async resolve(source: Source): Promise<string> {
+    const { chart, targetRevision = '', tagPrefix = '' } = source;
+    const { git, packages } = this.clients;
+    const { notBefore } = this.scope;
+    const remote = this.sourceRemote(source);
+    if (chart) return packages.resolveChart(remote, chart, targetRevision, notBefore);
+    if (remote.scheme === 'oci') return packages.resolveArtifact(remote, targetRevision, notBefore);
+    return git.resolve(remote, targetRevision, tagPrefix, notBefore);
+  }
+
+  async open(source: Source, revision: string): Promise<Snapshot> {
+    const { packages } = this.clients;
+    const remote = this.sourceRemote(source);
+    if (!source.chart && remote.scheme !== 'oci') return this.openCommit(remote, revision);
+    const root = source.chart
+      ? await packages.openChart(remote, source.chart, revision, this.downloadOptions(source.helm?.passCredentials))
+      : await packages.openArtifact(remote, revision);
+    return { remote, revision, root, commit: null };
+  }
+
+  async remoteBase(url: string, revision: string, namedBy: Remote): Promise<Snapshot> {
+    this.countDependency();
+    const remote = this.gitRemote(url, namedBy);
+    return this.openCommit(remote, await this.clients.git.resolve(remote, revision, '', this.scope.notBefore));
+  }
+
+  async chartArchive(reference: ChartReference, passCredentials?: boolean): Promise<Buffer> {
+    const [remote, version] = await this.resolveChart(reference);
+    return this.clients.packages.chartArchive(remote, reference.chart, version, this.downloadOptions(passCredentials));
+  }
+
+  async chartFolder(reference: ChartReference): Promise<Folder> {
+    const [remote, version] = await this.resolveChart(reference);
+    return this.clients.packages.openChart(remote, reference.chart, version, this.downloadOptions());
+  }
+
+  /** A single file, with no stored credentials: a repository's token must not become a key to its host's whole API. */
+  async download(url: string): Promise<Buffer> {
+    this.countDependency();
+    const remote = remoteFor(url, null, this.scope.access);
+    const response = await this.clients.http.get(remote.url, remote, { maxBytes: LIMITS.manifestBytes });
+    return bodyOf(response, displayUrl(url));
+  }
+
+  private sourceRemote({ repoURL, chart }: Source): Remote {
+    // Argo CD takes `oci://` for the whole address, so people end it in the chart's name and also set `chart`.
+    const isWhole = !chart || (repoURL.startsWith('oci://') && repoURL.endsWith(`/${chart}`));
+    return remoteFor(isWhole ? repoURL : chartUrl(repoURL, chart), this.scope.project, this.scope.access);
+  }
+
+  private async openCommit(remote: Remote, revision: string): Promise<Snapshot> {
+    const opened = await this.clients.git.open(remote, revision, (url, namedBy) => this.gitRemote(url, namedBy));
+    return { remote, revision, ...opened };
+  }
+
+  /** As in Argo CD, a repository with no credentials of its own gets those of the one that names it, on one host. */
+  private gitRemote(url: string, namedBy: Remote): Remote {
+    const { project, access } = this.scope;
+    if (!this.permits(url)) return remoteFor(url, null, access);
+    const remote = remoteFor(url, project, access);
+    return !hasAny(remote.credentials) && remote.origin === namedBy.origin ? { ...namedBy, url: remote.url } : remote;
+  }
+
+  private async resolveChart({ repository, chart, version }: ChartReference): Promise<[Remote, string]> {
+    this.countDependency();
+    const { project, access, notBefore } = this.scope;
+    const name = /^(?:@|alias:)(.*)$/.exec(repository)?.[1];
+    const url = name === undefined ? repository : repositoryNamed(name, project, access);
+    if (url === undefined) throw new SourceError(`chart ${chart}: no repository Secret has the name that it asks for`);
+    const remote = remoteFor(chartUrl(url, chart), this.permits(url) ? project : null, access);
+    return [remote, await this.clients.packages.resolveChart(remote, chart, version, notBefore)];
+  }
+
+  private permits(written: string): boolean {
+    const url = withoutCredentials(written);
+    return [url, url.replace(/^oci:\/\//, '')].some(this.scope.permitsRepository);
+  }
+
+  private downloadOptions(passCredentials?: boolean): DownloadOptions {
+    return { notBefore: this.scope.notBefore, hard: this.scope.hard, passCredentials };
+  }
+
+  private countDependency(): void {
+    if (++this.dependencies > LIMITS.dependencies) {
+      throw new SourceError(`more remote dependencies than the limit of ${LIMITS.dependencies}`);
+    }
+  }
+}

@@ -1,0 +1,152 @@
+import { LRUCache } from 'lru-cache';
+import type { Commit } from '../../../domain/events/values.js';
+import { contentKey, type Remote } from '../credentials.js';
+import { Budget, LIMITS } from '../limits.js';
+import { Listings } from '../listings.js';
+import { SourceError } from '../source-error.js';
+import type { Folder, TreeNode } from '../tree/nodes.js';
+import { childPath } from '../tree/paths.js';
+import type { CloneContext } from './clone.js';
+import { Clones } from './clones.js';
+import { type GitTree, parseCommit, parseTree, type TreeEntry } from './git-objects.js';
+import { FULL_SHA, Refs, SHORT_SHA } from './refs.js';
+import { readSubmodules, submoduleUrl } from './submodules.js';
+
+/** How the render that asks may reach a repository that another one names. */
+export type RemoteOf = (url: string, namedBy: Remote) => Remote;
+
+interface OpenCommit {
+  remote: Remote;
+  sha: string;
+  tree: string;
+  remoteOf: RemoteOf;
+}
+
+const TYPE_BITS = 0o170000;
+const [TREE, LINK, SUBMODULE] = [0o040000, 0o120000, 0o160000];
+const CACHED_TREE_ENTRIES = 150_000;
+/** Most trees are tiny, and each commit brings new ones. */
+const TREE_OVERHEAD_ENTRIES = 30;
+const LARGEST_TREE_BYTES = 128 * LIMITS.files;
+const LONGEST_LINK_BYTES = 4096;
+
+/** Git repositories as revisions and trees. Nothing is checked out, and a submodule is fetched when it is entered. */
+export class GitRepositories {
+  private readonly listings = new Listings<Refs>();
+  private readonly clones: Clones;
+  private readonly abbreviations = new LRUCache<string, string>({ max: 10_000 });
+  private readonly trees = new LRUCache<string, GitTree, () => Promise<GitTree>>({
+    maxSize: CACHED_TREE_ENTRIES,
+    sizeCalculation: (tree) => tree.names.length + TREE_OVERHEAD_ENTRIES,
+    fetchMethod: (_key, _stale, { context }) => context(),
+    ignoreFetchAbort: true,
+  });
+  private readonly submodules = new LRUCache<string, Map<string, string>, () => Promise<Map<string, string>>>({
+    max: 100,
+    fetchMethod: (_key, _stale, { context }) => context(),
+    ignoreFetchAbort: true,
+  });
+
+  constructor(private readonly context: CloneContext) {
+    this.clones = new Clones(context);
+  }
+
+  async resolve(remote: Remote, written: string, tagPrefix: string, notBefore: number): Promise<string> {
+    this.context.network.assertAllowed(remote);
+    const revision = written.trim() || 'HEAD';
+    if (FULL_SHA.test(revision)) return revision.toLowerCase();
+    const refs = await this.listings.get(remote, 'refs', notBefore, () => this.list(remote));
+    const sha = refs.find(revision, tagPrefix);
+    if (sha) return sha;
+    if (SHORT_SHA.test(revision)) return this.complete(remote, revision.toLowerCase());
+    throw new SourceError(`unable to resolve '${revision}' to a commit SHA in ${remote.url}`);
+  }
+
+  async open(remote: Remote, sha: string, remoteOf: RemoteOf): Promise<{ root: Folder; commit: Commit }> {
+    if (!FULL_SHA.test(sha)) throw new SourceError(`'${sha}' is not a commit SHA`);
+    const { tree, details } = await this.clones.withCommit(remote, sha, (_clone, { content }) => parseCommit(content));
+    return { root: this.folder({ remote, sha, tree, remoteOf }, tree, ''), commit: details };
+  }
+
+  close(): Promise<void> {
+    return this.clones.close();
+  }
+
+  private async list(remote: Remote): Promise<Refs> {
+    return new Refs(await this.context.network.listRefs(remote, this.context.signal));
+  }
+
+  private async complete(remote: Remote, abbreviation: string): Promise<string> {
+    const key = `${contentKey(remote)} ${abbreviation}`;
+    const sha = this.abbreviations.get(key) ?? (await this.clones.withCommit(remote, abbreviation, (_, { id }) => id));
+    this.abbreviations.set(key, sha);
+    return sha;
+  }
+
+  private read({ remote, sha }: OpenCommit, id: string, budget: Budget): Promise<Buffer> {
+    return this.clones.withCommit(remote, sha, (clone) => clone.read(id, budget));
+  }
+
+  private tree(commit: OpenCommit, id: string, path: string): Promise<GitTree> {
+    const budget = new Budget(LARGEST_TREE_BYTES, `the folder ${path || '.'}`);
+    const context = async (): Promise<GitTree> => parseTree(await this.read(commit, id, budget));
+    return this.trees.forceFetch(`${contentKey(commit.remote)} ${id}`, { context });
+  }
+
+  private folder(commit: OpenCommit, id: string, path: string): Folder {
+    let loaded: Promise<GitTree> | undefined;
+    const tree = (): Promise<GitTree> => (loaded ??= this.tree(commit, id, path));
+    return {
+      kind: 'folder',
+      id,
+      names: async () => (await tree()).names,
+      child: async (name) => {
+        const entry = (await tree()).entries.get(name);
+        return entry && this.node(commit, entry, childPath(path, name));
+      },
+    };
+  }
+
+  private node(commit: OpenCommit, { mode, id }: TreeEntry, path: string): TreeNode {
+    switch (mode & TYPE_BITS) {
+      case TREE:
+        return this.folder(commit, id, path);
+      case SUBMODULE:
+        return this.submodule(commit, id, path);
+      case LINK:
+        return {
+          kind: 'link',
+          target: async () => (await this.read(commit, id, new Budget(LONGEST_LINK_BYTES, path))).toString(),
+        };
+      default:
+        return { kind: 'file', id, executable: (mode & 0o100) !== 0, read: (budget) => this.read(commit, id, budget) };
+    }
+  }
+
+  private submodule(parent: OpenCommit, sha: string, path: string): Folder {
+    let opened: Promise<Folder> | undefined;
+    const root = (): Promise<Folder> => (opened ??= this.openSubmodule(parent, sha, path));
+    return {
+      kind: 'folder',
+      id: sha,
+      names: async () => (await root()).names(),
+      child: async (name) => (await root()).child(name),
+    };
+  }
+
+  private async openSubmodule(parent: OpenCommit, sha: string, path: string): Promise<Folder> {
+    const written = (await this.submoduleUrls(parent))?.get(path);
+    if (written === undefined) throw new SourceError(`the submodule ${path} has no URL in .gitmodules`);
+    const remote = parent.remoteOf(submoduleUrl(written, parent.remote.url), parent.remote);
+    return (await this.open(remote, sha, parent.remoteOf)).root;
+  }
+
+  private async submoduleUrls(commit: OpenCommit): Promise<Map<string, string> | undefined> {
+    const id = (await this.tree(commit, commit.tree, '')).entries.get('.gitmodules')?.id;
+    if (id === undefined) return undefined;
+    const budget = new Budget(LIMITS.settingsFileBytes, '.gitmodules');
+    return this.submodules.forceFetch(`${contentKey(commit.remote)} ${id}`, {
+      context: async () => readSubmodules(await this.read(commit, id, budget), this.context.signal),
+    });
+  }
+}

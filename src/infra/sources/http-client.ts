@@ -1,0 +1,129 @@
+import { Agent as HttpAgent, type IncomingHttpHeaders, type IncomingMessage, request as httpRequest } from 'node:http';
+import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from 'node:https';
+import { HttpsProxyAgent } from 'https-proxy-agent';
+import { certificatesFor, type Remote } from './credentials.js';
+import { KeyedLimit } from '../../lib/keyed-limit.js';
+import { Budget, LIMITS } from './limits.js';
+import { SourceError } from './source-error.js';
+
+export interface HttpResponse {
+  /** Where the redirects ended. */
+  url: string;
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
+export interface HttpOptions {
+  accept?: string;
+  /** Sent in place of the remote's own, and to the origin of the requested URL, whichever that is. */
+  authorization?: string;
+  userAgent?: string;
+  maxBytes?: number;
+  timeoutMs?: number;
+}
+
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** A URL without its credentials and its query, which may be signed. */
+export function displayUrl(url: string): string {
+  const parsed = URL.parse(url);
+  return parsed ? `${parsed.protocol}//${parsed.host}${parsed.pathname}` : 'a URL that is not valid';
+}
+
+export function bodyOf({ status, body }: HttpResponse, subject: string): Buffer {
+  if (status === 200) return body;
+  if (status === 401 || status === 403) throw new SourceError(`${subject}: authentication failed (HTTP ${status})`);
+  throw new SourceError(`${subject}: ${status === 404 ? 'not found' : 'the server refused'} (HTTP ${status})`);
+}
+
+/** Downloads on behalf of a remote, whose credentials go only to its own origin. */
+export class HttpClient {
+  private readonly agents = { http: new HttpAgent(), https: new HttpsAgent() };
+  private readonly perHost = new KeyedLimit(LIMITS.requestsPerHost);
+
+  constructor(private readonly signal: AbortSignal) {}
+
+  get(url: string, remote: Remote, options: HttpOptions = {}): Promise<HttpResponse> {
+    return this.perHost.run(remote.origin, async () => {
+      this.signal.throwIfAborted();
+      const deadline = new AbortController();
+      const abort = (): void => deadline.abort();
+      const { timeoutMs = LIMITS.downloadTimeoutMs } = options;
+      const timer = setTimeout(abort, timeoutMs);
+      this.signal.addEventListener('abort', abort);
+      try {
+        return await this.follow(new URL(url), remote, options, deadline.signal);
+      } catch (error) {
+        this.signal.throwIfAborted();
+        if (error instanceof SourceError) throw error;
+        const cause = deadline.signal.aborted
+          ? `not done within the time limit of ${timeoutMs / 1000} s`
+          : `the request failed (${(error as NodeJS.ErrnoException).code ?? 'no answer'})`;
+        throw new SourceError(`${displayUrl(url)}: ${cause}`);
+      } finally {
+        clearTimeout(timer);
+        this.signal.removeEventListener('abort', abort);
+      }
+    });
+  }
+
+  private async follow(first: URL, remote: Remote, options: HttpOptions, signal: AbortSignal): Promise<HttpResponse> {
+    const subject = displayUrl(first.href);
+    let url = first;
+    for (let redirects = 0; redirects <= LIMITS.redirects; redirects++) {
+      const stored = url.origin === remote.origin ? remote.credentials.authorization : undefined;
+      const authorization = (url.origin === first.origin ? options.authorization : undefined) ?? stored;
+      const headers = {
+        'user-agent': options.userAgent ?? 'synclog',
+        accept: options.accept ?? '*/*',
+        ...(authorization && { authorization }),
+      };
+      const response = await this.send(url, remote, { headers, signal });
+      const { statusCode: status = 0, headers: answered } = response;
+      if (!REDIRECTS.has(status) || !answered.location) {
+        const body = await readBody(response, new Budget(options.maxBytes ?? LIMITS.downloadBytes, subject));
+        return { url: url.href, status, headers: answered, body };
+      }
+      response.destroy();
+      url = new URL(answered.location, url);
+    }
+    throw new SourceError(`${subject}: more redirects than the limit of ${LIMITS.redirects}`);
+  }
+
+  private send(url: URL, remote: Remote, options: RequestOptions): Promise<IncomingMessage> {
+    const secure = url.protocol === 'https:';
+    const own = url.origin === remote.origin;
+    const proxy = proxyFor(url, remote);
+    const settings: RequestOptions = {
+      ...options,
+      agent: proxy ? new HttpsProxyAgent(proxy) : this.agents[secure ? 'https' : 'http'],
+      ca: certificatesFor(url.hostname, remote),
+      rejectUnauthorized: !(remote.insecure && url.hostname === remote.hostname),
+      ...(own && remote.credentials.clientCertificate),
+    };
+    return new Promise((resolve, reject) => {
+      (secure ? httpsRequest : httpRequest)(url, settings, resolve).on('error', reject).end();
+    });
+  }
+}
+
+async function readBody(response: IncomingMessage, budget: Budget): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    budget.charge(chunk.length);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function proxyFor({ protocol, hostname, host }: URL, remote: Remote): string | undefined {
+  const variable = (name: string): string | undefined => process.env[name] ?? process.env[name.toUpperCase()];
+  const isLoopback = /^(?:localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
+  const proxy = remote.proxy ?? (isLoopback ? undefined : variable(`${protocol.slice(0, -1)}_proxy`));
+  const exempt = ((remote.proxy ? remote.noProxy : variable('no_proxy')) ?? '').toLowerCase().split(/[\s,]+/);
+  const isExempt = exempt
+    .map((entry) => entry.replace(/^\*?\./, ''))
+    .some((entry) => entry === '*' || entry === host || (entry !== '' && `.${hostname}`.endsWith(`.${entry}`)));
+  return isExempt ? undefined : proxy;
+}

@@ -1,0 +1,96 @@
+import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
+import { fingerprint } from '../../lib/json.js';
+import type { Source } from '../../domain/spec/source.js';
+import type { Logger } from '../../lib/logger.js';
+import { CacheFolder } from './cache-folder.js';
+import type { RepositoryAccess } from './credentials.js';
+import { type Clients, Fetcher, type FetchScope } from './fetcher.js';
+import { GitNetwork } from './git/git-network.js';
+import { GitRepositories } from './git/git-repositories.js';
+import { HttpClient } from './http-client.js';
+import { Parser } from './parser.js';
+import { prepareRender, type RenderServices } from './prepare-render.js';
+import { Packages } from './registries/packages.js';
+import type { PreparedRender, Rendered, RenderRequest } from './render-request.js';
+import { PluginCatalog } from './tools/plugin-catalog.js';
+import { PluginDiscovery } from './tools/plugin-discovery.js';
+import { ToolRunner } from './tools/tool-runner.js';
+
+export type { PreparedRender, Rendered, RenderRequest } from './render-request.js';
+
+export interface SourcesOptions {
+  /** Several processes may share it. */
+  cacheDir: string;
+  cacheLimitBytes: number;
+  allowFileUrls: boolean;
+  pluginsDir?: string;
+  renderTimeoutMs: number;
+  /** The names of those of our variables that renders may see. */
+  passEnv: string[];
+  access: () => RepositoryAccess;
+  logger: Logger;
+}
+
+/** Turns an application's sources into revisions and manifests. What is wrong with a source is a `SourceError`. */
+export class Sources {
+  private readonly closing = new AbortController();
+  private readonly folder: CacheFolder;
+  private readonly clients: Clients;
+  private readonly services: Omit<RenderServices, 'fetcher'>;
+
+  constructor(private readonly options: SourcesOptions) {
+    const { signal } = this.closing;
+    setMaxListeners(0, signal);
+    const folder = (this.folder = new CacheFolder(options.cacheDir, options.logger));
+    const http = new HttpClient(signal);
+    const parser = new Parser(signal);
+    const network = new GitNetwork(http, options.allowFileUrls);
+    const git = new GitRepositories({ folder, network, limitBytes: options.cacheLimitBytes, signal });
+    this.clients = { http, git, packages: new Packages(http, parser) };
+    const plugins = new PluginDiscovery(new PluginCatalog(options.pluginsDir));
+    this.services = { parser, plugins, runner: new ToolRunner(options, folder, signal) };
+  }
+
+  /**
+   * A commit SHA, a chart version or an OCI digest. Callers share any listing of the repository, good or bad, that
+   * began at or after `notBefore`, in epoch milliseconds.
+   */
+  async resolve(source: Source, context: { project: string; notBefore: number }): Promise<string> {
+    return this.fetcher({ ...context, permitsRepository: () => false }).resolve(source);
+  }
+
+  /** Fetches what the sources need and names the inputs, without rendering. */
+  async prepare(request: RenderRequest): Promise<PreparedRender> {
+    // With cached trees nothing below waits, and thousands of calls in a row would starve the event loop.
+    await setImmediate();
+    const { application, permitsRepository, hard } = request;
+    const fetcher = this.fetcher({ project: application.project, notBefore: Date.now(), permitsRepository, hard });
+    return prepareRender(request, { ...this.services, fetcher });
+  }
+
+  /** Manifests that came with a request, in place of a source. */
+  prepareGiven(texts: string[]): PreparedRender {
+    const files = texts.map((text, index) => ({
+      name: `operation.sync.manifests[${index}]`,
+      bytes: Buffer.from(text),
+    }));
+    const render = async (): Promise<Rendered> => ({
+      objects: await this.services.parser.parse('manifests', files),
+      sourceTypes: ['Directory'],
+      unstableFields: [],
+    });
+    return { inputs: fingerprint(texts), commits: [], render };
+  }
+
+  /** Work in progress fails with an `AbortError`, which says nothing about its source. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.clients.git.close();
+    await this.folder.close();
+  }
+
+  private fetcher(scope: Omit<FetchScope, 'access'>): Fetcher {
+    return new Fetcher(this.clients, { ...scope, access: this.options.access() });
+  }
+}

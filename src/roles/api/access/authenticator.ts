@@ -1,0 +1,74 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import { fingerprint, listAt, valueAt } from '../../../lib/json.js';
+import { Runtime } from '../../../app/runtime.js';
+import { ApiError } from '../http/errors.js';
+import { AdminToken } from './admin-token.js';
+import { review, REVIEW_TTL_MS } from './review.js';
+
+/** A token made for this audience is of no use against the cluster itself. */
+const AUDIENCE = 'synclog';
+/** Anyone can send tokens, and their reviews share a client with the syncs. */
+const PARALLEL_REVIEWS = 8;
+const MOST_WAITING_REVIEWS = 500;
+
+export interface User {
+  username: string;
+  uid?: string;
+  groups?: string[];
+  extra?: Record<string, string[]>;
+}
+
+export interface Caller {
+  user: User;
+  isAdmin: boolean;
+  /** The same for all callers whose rights are certainly the same. */
+  key: string;
+  /** The header that they sent, so that a long answer can ask again. */
+  authorization: string;
+}
+
+const sha256 = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+@Injectable()
+export class Authenticator {
+  private readonly limit = pLimit(PARALLEL_REVIEWS);
+  private readonly users = new LRUCache<string, { user: User | null }, string>({
+    max: 1000,
+    ttl: REVIEW_TTL_MS,
+    ignoreFetchAbort: true,
+    fetchMethod: (_key, _stale, { context }) => this.limit(async () => ({ user: await this.userOf(context) })),
+  });
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly adminToken: AdminToken,
+  ) {}
+
+  async callerOf(authorization = ''): Promise<Caller> {
+    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    if (!token) throw new ApiError('unauthenticated', 'a bearer token is needed');
+    const digest = sha256(token);
+    if (this.adminToken.value && timingSafeEqual(digest, sha256(this.adminToken.value))) {
+      return { user: { username: 'admin' }, isAdmin: true, key: 'admin', authorization };
+    }
+    const key = digest.toString('base64');
+    if (!this.users.has(key) && this.limit.pendingCount >= MOST_WAITING_REVIEWS) {
+      throw new ApiError('busy', 'too many tokens are waiting to be checked');
+    }
+    const { user } = await this.users.forceFetch(key, { context: token });
+    if (!user) throw new ApiError('unauthenticated', 'the token is not valid');
+    return { user, isAdmin: false, key: fingerprint(user), authorization };
+  }
+
+  private async userOf(token: string): Promise<User | null> {
+    for (const audiences of [undefined, [AUDIENCE]]) {
+      const status = await review(this.runtime.clusters.local.client, 'TokenReview', { token, audiences });
+      const isForUs = !audiences || listAt(status, 'audiences').includes(AUDIENCE);
+      if (valueAt(status, 'authenticated') === true && isForUs) return valueAt(status, 'user') as unknown as User;
+    }
+    return null;
+  }
+}

@@ -1,0 +1,75 @@
+import {
+  applyDecorators,
+  type CallHandler,
+  type CanActivate,
+  createParamDecorator,
+  type ExecutionContext,
+  HttpCode,
+  Injectable,
+  type NestInterceptor,
+  RequestMapping,
+  RequestMethod,
+  SetMetadata,
+  UseGuards,
+  UseInterceptors,
+} from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import type { Request, Response } from 'express';
+import { map, type Observable } from 'rxjs';
+import { canonicalJson } from '../../../lib/json.js';
+import { Authenticator, type Caller } from '../access/authenticator.js';
+import { type Route, type RouteName, ROUTES } from '../../../contract/index.js';
+import { type Input, readInput } from './input.js';
+
+const ROUTE = Symbol('route');
+
+/** A request whose caller is known and whose input is valid. */
+export type Call<Name extends RouteName> = Input<(typeof ROUTES)[Name]> & { caller: Caller };
+
+/** The caller is known before a byte of the body is read. */
+@Injectable()
+class Gate implements CanActivate {
+  constructor(
+    private readonly reflector: Reflector,
+    private readonly authenticator: Authenticator,
+  ) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const route = this.reflector.get<Route>(ROUTE, context.getHandler());
+    if (route.access === 'signature') return true;
+    const request = context.switchToHttp().getRequest<Request>();
+    const caller = await this.authenticator.callerOf(request.headers.authorization);
+    context.switchToHttp().getResponse<Response>().locals.call = { caller, ...(await readInput(route, request)) };
+    return true;
+  }
+}
+
+/** Manifests may hold integers beyond 2^53, which Express cannot write. */
+class ExactJson implements NestInterceptor {
+  intercept(context: ExecutionContext, next: CallHandler<unknown>): Observable<string | undefined> {
+    const response = context.switchToHttp().getResponse<Response>();
+    return next.handle().pipe(
+      map((value) => {
+        if (value === undefined) return undefined;
+        response.type('json');
+        return canonicalJson(value);
+      }),
+    );
+  }
+}
+
+/** Makes a method the handler of a route of the contract. It is the only way to add one, so none goes unguarded. */
+export function Serves(name: RouteName): MethodDecorator {
+  const route: Route = ROUTES[name];
+  return applyDecorators(
+    RequestMapping({ method: RequestMethod[route.method], path: route.path.replace(/\{(\w+)\}/g, ':$1') }),
+    HttpCode(200),
+    SetMetadata(ROUTE, route),
+    UseGuards(Gate),
+    UseInterceptors(new ExactJson()),
+  );
+}
+
+export const Checked = createParamDecorator(
+  (_: unknown, context): unknown => context.switchToHttp().getResponse<Response>().locals.call,
+);

@@ -1,0 +1,164 @@
+import { Informer } from '../../infra/cluster/informer.js';
+import { isInScope, type Scope } from '../../domain/policy/scope.js';
+import type { KubeObject } from '../../domain/resource.js';
+import type { ApplicationId } from '../../domain/streams.js';
+import type { LeaseGrant } from '../../infra/log/leases.js';
+import { pause, untilAborted } from '../../lib/pause.js';
+import { messageOf } from '../../lib/logger.js';
+import type { Runtime } from '../../app/runtime.js';
+import type { Recorder } from '../../streams/store/recorder.js';
+import { Applications } from './applications.js';
+import type { ControlOptions } from './control.js';
+import { Poller } from './poller.js';
+import type { WatchContext } from './watch-context.js';
+import { Heartbeat } from './heartbeat.js';
+import { ensureDefaultProject, Projects } from './projects.js';
+import { Resources } from './resources.js';
+import { ConfigSnapshot } from './config-snapshot.js';
+
+const TICK_MS = 250;
+const GROUP = 'argoproj.io';
+const LISTING = 'it has not listed the Applications, projects and settings yet';
+
+/** A watch for each namespace needs no cluster-wide right. Only a pattern calls for watching all, and passing over the rest. */
+function namespacesToWatch({ controlNamespace, applicationNamespaces }: Scope): (string | undefined)[] {
+  const arePlainNames = applicationNamespaces.every((name) => /^[a-z0-9-]+$/.test(name));
+  return arePlainNames ? [...new Set([controlNamespace, ...applicationNamespaces])] : [undefined];
+}
+
+/** The work of the active watcher, from taking the lease to losing it. */
+export class ActiveWatcher implements WatchContext {
+  readonly projects: Informer;
+  /** Why it is not watching; null while it is. */
+  problem: string | null = 'it is starting';
+  private readonly informers: Informer[];
+  private currentSnapshot: ConfigSnapshot | undefined;
+  private hasConfigChanged = true;
+  private applicationSync: Applications | undefined;
+
+  constructor(
+    readonly runtime: Runtime,
+    readonly controlOptions: ControlOptions,
+    private readonly lease: LeaseGrant,
+    readonly ended: AbortSignal,
+  ) {
+    const { clusters, options, logger } = runtime;
+    const onApplication = (application: KubeObject, deleted: boolean): void => {
+      if (this.isOurs(application)) this.applicationSync?.watched(application, deleted);
+    };
+    this.informers = namespacesToWatch(options.scope).map(
+      (namespace) =>
+        new Informer(clusters.local, { group: GROUP, kind: 'Application', namespace }, onApplication, logger),
+    );
+    const target = { group: GROUP, kind: 'AppProject', namespace: options.scope.controlNamespace };
+    this.projects = new Informer(clusters.local, target, () => this.configChanged(), logger);
+  }
+
+  snapshot(): ConfigSnapshot {
+    return (this.currentSnapshot ??= new ConfigSnapshot(this.runtime, this.projects));
+  }
+
+  applications(): KubeObject[] {
+    return this.informers.flatMap((informer) => informer.all()).filter((application) => this.isOurs(application));
+  }
+
+  application({ namespace, name }: ApplicationId): KubeObject | undefined {
+    return this.informers.map((informer) => informer.get(namespace, name)).find((found) => found && this.isOurs(found));
+  }
+
+  recorder(stream: string): Recorder {
+    return this.runtime.recorder(stream, { lease: this.lease });
+  }
+
+  async run(): Promise<void> {
+    const unsubscribe = this.runtime.config.subscribe(() => this.configChanged());
+    try {
+      await this.awaitCluster();
+      await Promise.race([this.runtime.applications.catchUp(), untilAborted(this.ended)]);
+      if (!this.ended.aborted) await this.watch();
+    } finally {
+      unsubscribe();
+      for (const informer of [...this.informers, this.projects]) informer.stop();
+    }
+  }
+
+  private isOurs({ metadata }: KubeObject): boolean {
+    return isInScope(this.runtime.options.scope, metadata.namespace ?? '');
+  }
+
+  private configChanged(): void {
+    this.currentSnapshot = undefined;
+    this.hasConfigChanged = true;
+  }
+
+  private get isWatching(): boolean {
+    return this.runtime.config.healthy && [...this.informers, this.projects].every(({ healthy }) => healthy);
+  }
+
+  /** Nothing is recorded until all is listed: a project or a cluster that has not been seen yet would look as if it were missing. */
+  private async awaitCluster(): Promise<void> {
+    while (!this.ended.aborted) {
+      const problem = await this.whyNotReady().catch(messageOf);
+      if (problem === null) return;
+      if (problem !== this.problem && problem !== LISTING) this.runtime.logger.warn(`Not watching yet: ${problem}`);
+      this.problem = problem;
+      await pause(problem === LISTING ? 25 : 1_000, this.ended);
+    }
+  }
+
+  private async whyNotReady(): Promise<string | null> {
+    const { local } = this.runtime.clusters;
+    const { controlNamespace } = this.runtime.options.scope;
+    for (const kind of ['Application', 'AppProject']) {
+      if (!(await local.discovery.find(GROUP, kind)))
+        return `the cluster has no ${kind} CRD; run: synclog crds | kubectl apply -f -`;
+    }
+    if (!this.isWatching) return LISTING;
+    if (this.controlOptions.observe || this.projects.get(controlNamespace, 'default')) return null;
+    await ensureDefaultProject(local, controlNamespace, this.controlOptions.statusManager);
+    return LISTING;
+  }
+
+  private async watch(): Promise<void> {
+    const { runtime, ended } = this;
+    const [heartbeat, projects, poller, resources] = [
+      new Heartbeat(this),
+      new Projects(this),
+      new Poller(this),
+      new Resources(this),
+    ];
+    await heartbeat.note(true);
+    // A refresh that was asked for again while the first was being served leaves no trace, so one more look follows each.
+    const applications = (this.applicationSync = new Applications(this, (id) => poller.pollSoon(id)));
+    const unsubscribe = runtime.applications.subscribe((events) => {
+      applications.logged(events);
+      resources.logged(events);
+    });
+
+    let settings = this.snapshot().settings.digest;
+    let mustRecordProjects = true;
+    while (!ended.aborted) {
+      this.problem = this.isWatching ? null : 'it cannot watch the cluster';
+      if (this.hasConfigChanged) {
+        [this.hasConfigChanged, mustRecordProjects] = [false, true];
+        applications.lookAtAll();
+        if (settings !== this.snapshot().settings.digest) resources.restart();
+        settings = this.snapshot().settings.digest;
+      }
+      poller.tick();
+      resources.tick();
+      try {
+        await heartbeat.note(this.isWatching);
+        if (mustRecordProjects) await projects.record();
+        mustRecordProjects = false;
+        await projects.releaseUnused();
+      } catch (err) {
+        runtime.logger.debug({ err }, 'Could not record the projects');
+      }
+      await pause(TICK_MS, ended);
+    }
+    unsubscribe();
+    resources.stop();
+    await applications.stop();
+  }
+}

@@ -1,0 +1,102 @@
+import { ANNOTATIONS } from '../../domain/annotations.js';
+import type { ApplicationState } from '../../domain/application/state.js';
+import { seconds } from '../../domain/application/status-parts.js';
+import { type Draft, managerActor, type Origin } from '../../domain/events/index.js';
+import type { Context } from '../../domain/events/watching.js';
+import { sameJson, textAt, valueAt } from '../../lib/json.js';
+import type { KubeObject } from '../../domain/resource.js';
+import { lastManager } from '../../streams/application/effects/managers.js';
+import type { Recorder } from '../../streams/store/recorder.js';
+import type { ControlVerdict } from './control.js';
+import { describeChange, documentOf } from './document.js';
+import type { WatchContext } from './watch-context.js';
+import { foreignSyncs, importStatus } from './status-import.js';
+
+export type Fact = Draft & Partial<Origin>;
+
+const HISTORY = { usual: 10, most: 1_000 };
+
+export interface ObservedApplication {
+  application: KubeObject;
+  /** What is on record for this uid. */
+  state: ApplicationState | undefined;
+  verdict: ControlVerdict;
+  context: Context;
+}
+
+/** How the Application, its context and what another controller has done differ from the record. */
+export async function differencesFromRecord(
+  watcher: WatchContext,
+  { application, state, verdict, context }: ObservedApplication,
+  recorder: Recorder,
+): Promise<Fact[]> {
+  const { control, rival, begins } = verdict;
+  const { clusters } = watcher.runtime;
+  const facts: Fact[] = [];
+  // Before the first wait, so that these are the blobs of the snapshot that the context was taken from.
+  const isNewContext = !sameJson(context, state?.context);
+  if (isNewContext) watcher.snapshot().attach(application, recorder);
+
+  const recorded = state?.observed;
+  const digest = recorder.vault.storeDocument(documentOf(application));
+  if (digest !== recorded?.application || control !== recorded.control || !sameJson(rival, recorded.rival)) {
+    const change = await describeChange(
+      recorder,
+      application,
+      { before: recorded?.application, after: digest },
+      watcher.controlOptions.statusManager,
+    );
+    const data = {
+      uid: application.metadata.uid ?? '',
+      application: digest,
+      ...change,
+      control,
+      rival,
+      ...inlineFields(application),
+    };
+    const isEdit = digest !== recorded?.application;
+    facts.push({ type: 'ApplicationObserved', data, actor: isEdit ? managerActor(change.manager) : undefined });
+  }
+  if (isNewContext) facts.push({ type: 'ContextObserved', data: context });
+  if (begins) facts.push(...importStatus(application, clusters, recorder));
+  if (begins || control === 'observed') {
+    const how = { origin: begins ? 'imported' : 'observed', withLast: control === 'observed', clusters } as const;
+    facts.push(...foreignSyncs(application, state, how, recorder));
+  }
+  return facts;
+}
+
+/** What folding needs of the Application. It is in the event, since the blob may be redacted one day. */
+function inlineFields(application: KubeObject): { deletionApprovedAt?: string; historyLimit: number } {
+  const approved = application.metadata.annotations?.[ANNOTATIONS.deletionApproved] ?? '';
+  const approvedMs = /^\d{4}-\d\d-\d\dT/.test(approved) ? Date.parse(approved) : NaN;
+  const limit = valueAt(application, 'spec', 'revisionHistoryLimit');
+  return {
+    deletionApprovedAt: Number.isNaN(approvedMs) ? undefined : new Date(approvedMs).toISOString(),
+    historyLimit:
+      typeof limit === 'number' && Number.isInteger(limit) && limit >= 0
+        ? Math.min(limit, HISTORY.most)
+        : HISTORY.usual,
+  };
+}
+
+/** Tells one request for a refresh from the next, as far as the annotations do. */
+export function refreshToken({ metadata: { annotations } }: KubeObject): string | undefined {
+  const kind = annotations?.[ANNOTATIONS.refresh];
+  return kind === undefined ? undefined : `${kind} ${annotations?.[ANNOTATIONS.refreshTimestamp] ?? ''}`;
+}
+
+export function refreshRequest(application: KubeObject): Fact {
+  const hard = application.metadata.annotations?.[ANNOTATIONS.refresh] === 'hard';
+  const manager = lastManager(application, { fields: [`metadata.annotations.${ANNOTATIONS.refresh}`] });
+  return { type: 'RefreshRequested', data: { hard, cause: 'annotation' }, actor: managerActor(manager) };
+}
+
+export function terminateRequest(application: KubeObject, { operation }: ApplicationState): Fact[] {
+  const shown = valueAt(application, 'status', 'operationState');
+  const isAsked =
+    textAt(shown, 'phase') === 'Terminating' && textAt(shown, 'startedAt') === seconds(operation?.startedAt);
+  if (!isAsked || !operation || operation.stop || operation.started.trigger === 'deletion') return [];
+  const manager = lastManager(application, { fields: ['status.operationState.phase'] });
+  return [{ type: 'TerminateRequested', data: {}, operation: operation.id, actor: managerActor(manager) }];
+}

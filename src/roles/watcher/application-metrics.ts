@@ -1,0 +1,48 @@
+import { Gauge } from 'prom-client';
+import { listAt, textAt, valueAt } from '../../lib/json.js';
+import { projectNameOf } from '../../domain/spec/application.js';
+import type { Runtime } from '../../app/runtime.js';
+
+/** Argo CD's `argocd_app_info`. Only the active watcher has series, so that a sum over all pods counts each application once. */
+export function addApplicationInfo({ metrics, applications, documents }: Runtime, isActive: () => boolean): void {
+  new Gauge({
+    name: 'argocd_app_info',
+    help: 'One series for each application, with its state in the labels.',
+    labelNames: [
+      'namespace',
+      'name',
+      'project',
+      'autosync_enabled',
+      'repo',
+      'dest_server',
+      'dest_namespace',
+      'sync_status',
+      'health_status',
+      'operation',
+    ],
+    registers: [metrics],
+    async collect() {
+      const states = isActive() ? applications.all() : [];
+      const specs = documents.open();
+      // While the database is away, the other metrics matter all the more.
+      await specs.load(states.map(({ observed }) => observed?.application)).catch(() => undefined);
+      this.reset();
+      for (const { id, observed, context, status, operation } of states) {
+        const spec = observed && specs.find(observed.application)?.spec;
+        const automated = valueAt(spec, 'syncPolicy', 'automated');
+        const labels = {
+          ...id,
+          project: projectNameOf({ project: textAt(spec, 'project') }),
+          autosync_enabled: String(Boolean(automated) && valueAt(automated, 'enabled') !== false),
+          repo: (textAt(listAt(spec, 'sources')[0] ?? valueAt(spec, 'source'), 'repoURL') ?? '').replace(/\.git$/, ''),
+          dest_server: context?.cluster?.server ?? '',
+          dest_namespace: textAt(spec, 'destination', 'namespace') ?? '',
+          sync_status: status?.sync ?? 'Unknown',
+          health_status: status?.health ?? 'Unknown',
+          operation: operation ? (operation.started.trigger === 'deletion' ? 'delete' : 'sync') : '',
+        };
+        this.set(labels, 1);
+      }
+    },
+  });
+}

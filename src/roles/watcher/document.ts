@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { ANNOTATIONS } from '../../domain/annotations.js';
+import type { Digest } from '../../domain/documents.js';
+import { differingPaths } from '../../lib/json.js';
+import type { KubeObject } from '../../domain/resource.js';
+import type { ApplicationDocument } from '../../domain/spec/application.js';
+import { firstDifferences } from '../../streams/application/effects/job.js';
+import { lastManager } from '../../streams/application/effects/managers.js';
+import type { Recorder } from '../../streams/store/recorder.js';
+
+const BOOKKEEPING: string[] = [
+  ANNOTATIONS.refresh,
+  ANNOTATIONS.refreshTimestamp,
+  ANNOTATIONS.lastApplied,
+  'notified.notifications.argoproj.io',
+];
+
+/** What is recorded of an Application or an AppProject. */
+export function documentOf({ metadata, spec }: KubeObject): ApplicationDocument {
+  const { labels, finalizers, ownerReferences, creationTimestamp, deletionTimestamp } = metadata;
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !BOOKKEEPING.includes(key));
+  return {
+    metadata: {
+      labels,
+      annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined,
+      finalizers,
+      ownerReferences,
+      creationTimestamp: creationTimestamp ?? undefined,
+      deletionTimestamp,
+    },
+    spec: spec ?? {},
+  };
+}
+
+/** Which fields changed since the last observation, and who changed them. */
+export async function describeChange(
+  { documents }: Recorder,
+  object: KubeObject,
+  digests: { before: Digest<ApplicationDocument> | undefined; after: Digest<ApplicationDocument> },
+  statusManager: string,
+): Promise<{ changed: string[]; manager: string | null }> {
+  await documents.load([digests.before]);
+  const before = digests.before && documents.find(digests.before);
+  const changed = before ? firstDifferences(differingPaths(before, documents.read(digests.after))) : [];
+  // Kubernetes does not say who deletes an object, and a change of control is nobody's edit.
+  if (before && (changed.length === 0 || changed.includes('metadata.deletionTimestamp')))
+    return { changed, manager: null };
+  const unlikely = [statusManager];
+  const owner = lastManager(object, { fields: before ? changed : ['spec'], unlikely });
+  return { changed, manager: owner ?? removerOf(object, changed, statusManager) };
+}
+
+/**
+ * A field that was taken away has no owner. A manager that applies or edits whole objects is stamped with the time of
+ * that write, which shows as the latest. Any other leaves no trace, and then nobody is named.
+ */
+function removerOf(object: KubeObject, changed: string[], statusManager: string): string | null {
+  const RECENT_MS = 5_000;
+  const managedFields = object.metadata.managedFields?.filter(
+    ({ manager, time = '' }) =>
+      manager !== statusManager &&
+      Date.now() - Date.parse(time) < RECENT_MS &&
+      time > (object.metadata.creationTimestamp ?? ''),
+  );
+  return changed.length > 0 ? lastManager({ ...object, metadata: { managedFields } }) : null;
+}
+
+/** An operation's id that any watcher would derive alike, so that one request is never two operations. */
+export function derivedId(...parts: string[]): string {
+  const hex = createHash('sha256').update(parts.join('\n')).digest('hex');
+  return [hex.slice(0, 8), hex.slice(8, 12), `8${hex.slice(13, 16)}`, `8${hex.slice(17, 20)}`, hex.slice(20, 32)].join(
+    '-',
+  );
+}

@@ -1,0 +1,86 @@
+import { subjectOf } from '../../domain/application/reconcile-stage.js';
+import { type ApplicationState, isFollowed } from '../../domain/application/state.js';
+import { ACTORS, type Draft } from '../../domain/events/index.js';
+import { sameJson } from '../../lib/json.js';
+import { readSetup } from '../../domain/setup.js';
+import { type ApplicationId, applicationStream } from '../../domain/streams.js';
+import type { Job } from '../../streams/application/effects/job.js';
+import { resolveRevisions } from '../../streams/application/effects/render.js';
+import { revealedSources } from '../../streams/application/effects/sealed-sources.js';
+import { SourceError } from '../../infra/sources/source-error.js';
+import { OrphanSearch } from './orphans.js';
+import type { WatchContext } from './watch-context.js';
+
+const DEFAULT_INTERVAL_MS = 60_000;
+
+/**
+ * Looks for what no watch can tell: new revisions, and orphans. The applications of a repository share one listing.
+ * A new revision is only pointed out; the worker resolves it again, so that one writer puts the revisions in order.
+ */
+export class Poller {
+  private readonly underway = new Set<string>();
+  private readonly soon = new Map<string, ApplicationId>();
+  private lastRoundMs = -Infinity;
+
+  constructor(private readonly watcher: WatchContext) {}
+
+  pollSoon(id: ApplicationId): void {
+    this.soon.set(applicationStream(id), id);
+  }
+
+  tick(): void {
+    const { applications, options } = this.watcher.runtime;
+    const intervalMs =
+      options.pollIntervalMs ?? this.watcher.snapshot().settings.value.pollIntervalMs ?? DEFAULT_INTERVAL_MS;
+    const isRound = intervalMs > 0 && performance.now() - this.lastRoundMs >= intervalMs;
+    if (!isRound && this.soon.size === 0) return;
+    if (isRound) this.lastRoundMs = performance.now();
+
+    const states = isRound ? applications.all() : [...this.soon.values()].flatMap((id) => applications.get(id) ?? []);
+    this.soon.clear();
+    const round = { notBefore: Date.now(), orphans: new OrphanSearch(applications.all()) };
+    for (const state of states.filter(isFollowed)) void this.poll(state, round);
+  }
+
+  private async poll(state: ApplicationState, round: { notBefore: number; orphans: OrphanSearch }): Promise<void> {
+    const { runtime, ended } = this.watcher;
+    const stream = applicationStream(state.id);
+    const subject = subjectOf(state, runtime.options.scope.controlNamespace);
+    if (!subject || this.underway.has(stream)) return;
+    this.underway.add(stream);
+    try {
+      const recorder = this.watcher.recorder(stream);
+      await recorder.documents.load([subject.application, subject.context.settings, subject.context.project]);
+      // A repository that the project does not permit is never contacted.
+      const setup = readSetup(subject, recorder.documents);
+      if ('problems' in setup) return;
+      const job = { runtime, recorder, state, setup };
+      for (const find of [
+        (): Promise<Draft[]> => newRevision(job, round.notBefore),
+        (): Promise<Draft[]> => round.orphans.findChanges(job),
+      ]) {
+        const facts = await find();
+        if (facts.length > 0) await recorder.append(facts, { actor: ACTORS.watcher });
+      }
+    } catch (err) {
+      if (!ended.aborted) runtime.logger.debug({ err, stream }, 'Could not poll');
+    } finally {
+      this.underway.delete(stream);
+    }
+  }
+}
+
+async function newRevision(job: Job, notBefore: number): Promise<Draft[]> {
+  const { state } = job;
+  const before = state.resolution;
+  if (!before || before.asOf < state.refresh.version) return [];
+  const revisions = await revealedSources(job)
+    .then((sources) => resolveRevisions(job, sources, notBefore))
+    .catch((error: unknown) => {
+      if (error instanceof SourceError) return [];
+      throw error;
+    });
+  const isKnown =
+    sameJson(revisions, state.resolution?.revisions) || (state.resolution?.asOf ?? 0) < state.refresh.version;
+  return isKnown ? [] : [{ type: 'RefreshRequested', data: { hard: false, cause: 'poll' } }];
+}

@@ -1,0 +1,165 @@
+import { isUtf8 } from 'node:buffer';
+import { createHash } from 'node:crypto';
+import type { Envelope } from '../../domain/events/envelope.js';
+import { canonicalJson } from '../../lib/json.js';
+import { type Blob, readInPortions } from '../../infra/log/blobs.js';
+import type { Queryable } from '../../infra/log/database.js';
+import { readLogIdentity } from '../../infra/log/identity.js';
+import { PAGE_SIZE } from '../../infra/log/read-events.js';
+import type { Store } from '../../infra/log/store.js';
+import type { Keyring } from '../../infra/keys/keyring.js';
+import {
+  BUNDLE_FORMAT,
+  BUNDLE_VERSION,
+  type BundleHeader,
+  type BundleRecord,
+  type BundleSelection,
+} from './bundle-format.js';
+import { signStatement } from '../../infra/log/signing.js';
+
+const QUOTED_DIGEST = /"(sha256:[0-9a-f]{64})"/g;
+/** Escaping can make text six times as long, and a line must stay within what a reader accepts. */
+const MAX_TEXT_BLOB_BYTES = 16 * 1024 * 1024;
+
+export class UnknownOperationError extends Error {}
+
+/** An unbroken run of a stream's events, so that its hashes chain. */
+interface Run {
+  stream: string;
+  first: number;
+  last: number;
+}
+
+// An operation that has not ended runs to the end of its stream.
+const RUN_OF_OPERATION = `
+  SELECT stream, min(events.version) AS first,
+         CASE WHEN bool_or(type IN ('OperationSucceeded', 'OperationFailed')) THEN max(events.version)
+              ELSE max(streams.version) END AS last
+  FROM events JOIN streams USING (stream) WHERE operation = $1 GROUP BY stream ORDER BY min(position) LIMIT 1`;
+
+// Times come from several clocks, so a run may hold events whose own time is just outside the range.
+const RUNS_IN_TIME = `
+  SELECT stream, min(version) AS first, max(version) AS last FROM events
+  WHERE stream = ANY($1) AND time BETWEEN $2::timestamptz AND $3::timestamptz GROUP BY stream`;
+
+const LINKED_BLOBS = `
+  SELECT digest, coalesce(size, 0) AS size FROM stream_blobs LEFT JOIN blobs USING (digest)
+  WHERE stream = $1 AND digest = ANY($2)`;
+
+/**
+ * The lines of a bundle, made as they are read. A selection that cannot be exported is refused before the first one.
+ * The caller has checked who may see the streams.
+ */
+export async function exportBundle(store: Store, selection: BundleSelection): Promise<AsyncIterable<string>> {
+  const identity = await readLogIdentity(store.log);
+  if (!identity) throw new Error('The log is empty.');
+  const { log, cluster, namespace } = identity;
+  const header: BundleHeader = {
+    kind: 'header',
+    format: BUNDLE_FORMAT,
+    version: BUNDLE_VERSION,
+    log,
+    cluster,
+    namespace,
+    time: new Date().toISOString(),
+    selection,
+  };
+  return sealedLines(records(store, header, await findRuns(store, selection)), store.keyring);
+}
+
+async function findRuns({ db, log }: Store, selection: BundleSelection): Promise<Run[]> {
+  if ('operation' in selection) {
+    const runs = await db.query<Run>(RUN_OF_OPERATION, [selection.operation]);
+    if (runs.length === 0) throw new UnknownOperationError(`There is no operation ${selection.operation}.`);
+    return runs;
+  }
+  const { since, until } = selection;
+  const whole = (await log.streams('')).map(({ stream, version }): Run => ({ stream, first: 1, last: version }));
+  const streams = [...new Set(selection.streams ?? whole.map(({ stream }) => stream))];
+  const runs =
+    since || until ? await db.query<Run>(RUNS_IN_TIME, [streams, since ?? '-infinity', until ?? 'infinity']) : whole;
+  const byStream = new Map(runs.map((run) => [run.stream, run]));
+  return streams.flatMap((stream) => byStream.get(stream) ?? []);
+}
+
+async function* sealedLines(content: AsyncIterable<BundleRecord>, keyring: Keyring): AsyncGenerator<string> {
+  const hash = createHash('sha256');
+  for await (const record of content) {
+    const line = `${JSON.stringify(record)}\n`;
+    hash.update(line);
+    yield line;
+  }
+  yield `${canonicalJson(signStatement({ kind: 'seal', contentHash: hash.digest('hex') }, keyring))}\n`;
+}
+
+async function* records(store: Store, header: BundleHeader, runs: Run[]): AsyncGenerator<BundleRecord> {
+  yield header;
+  const written = new Set<string>();
+  for (const { stream, first, last } of runs) {
+    const visited = new Set<string>();
+    let newest: Envelope | undefined;
+    for (let after = first - 1; after < last; after += PAGE_SIZE) {
+      const events = await store.log.readStream(stream, { after, until: Math.min(after + PAGE_SIZE, last) });
+      for (const event of events) yield { kind: 'event', event };
+      const named = events.flatMap(({ data }) => digestsIn(JSON.stringify(data)));
+      for await (const record of reachableBlobs(store, stream, named, visited)) {
+        if (!written.has(record.digest)) yield record;
+        written.add(record.digest);
+      }
+      newest = events.at(-1) ?? newest;
+    }
+    if (!newest) continue;
+    const { position, version, hash } = newest;
+    yield signStatement({ kind: 'head' as const, log: header.log, stream, position, version, hash }, store.keyring);
+  }
+}
+
+type BlobRecord = Extract<BundleRecord, { digest: string }>;
+
+/** Only blobs linked to the stream: a digest that a user typed into a manifest must not fetch another team's blob. */
+async function* reachableBlobs(
+  { db, blobs }: Store,
+  stream: string,
+  named: string[],
+  visited: Set<string>,
+): AsyncGenerator<BlobRecord> {
+  for (let frontier = named; frontier.length > 0;) {
+    const linked = await unvisitedLinks(db, stream, frontier, visited);
+    const absent = new Set(linked.map(({ digest }) => digest));
+    const inside: string[][] = [];
+    for await (const portion of readInPortions(db, linked)) {
+      for (const blob of portion) {
+        const record = blobRecord(blob);
+        absent.delete(blob.digest);
+        inside.push(digestsIn(Buffer.from(blob.bytes).toString('latin1')));
+        yield record;
+      }
+    }
+    for (const digest of absent) {
+      if (!(await blobs.isRedacted(digest))) throw new Error(`Blob ${digest} is missing. Run \`synclog verify\`.`);
+      yield { kind: 'redacted', digest };
+    }
+    frontier = inside.flat();
+  }
+}
+
+function unvisitedLinks(
+  db: Queryable,
+  stream: string,
+  digests: string[],
+  visited: Set<string>,
+): Promise<{ digest: string; size: number }[]> {
+  const unvisited = digests.filter((digest) => !visited.has(digest) && visited.add(digest));
+  return db.query(LINKED_BLOBS, [stream, unvisited]);
+}
+
+function digestsIn(text: string): string[] {
+  // Copied, since a slice of a string keeps all of it in memory.
+  return Array.from(text.matchAll(QUOTED_DIGEST), ([, digest = '']) => Buffer.from(digest).toString());
+}
+
+function blobRecord({ digest, salt, bytes }: Blob): BlobRecord {
+  const encoding = bytes.length <= MAX_TEXT_BLOB_BYTES && isUtf8(bytes) ? 'utf8' : 'base64';
+  const content = Buffer.from(bytes).toString(encoding);
+  return { kind: 'blob', digest, salt: Buffer.from(salt).toString('hex'), encoding, content };
+}

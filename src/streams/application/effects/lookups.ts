@@ -1,0 +1,72 @@
+import type { Lookup } from '../../../domain/application/reconcile-stage.js';
+import { isDrift, rowsOf } from '../../../domain/application/resource-status.js';
+import type { Draft } from '../../../domain/events/index.js';
+import { comparisonBasis, renderBasis } from '../../../domain/setup.js';
+import { compareRows } from './compare.js';
+import type { Job } from './job.js';
+import { editorOf } from './managers.js';
+import { prepareSources, render, resolveRevisions, sourceFailure } from './render.js';
+import { revealedSources } from './sealed-sources.js';
+
+/** The applications of a repository that is down share one try in this time. */
+const SHARED_RECHECK_MS = 2_000;
+
+/** Performs an effect of the application's decider. */
+export function lookUp(job: Job, lookup: Lookup, isRecheck: boolean): Promise<Draft[]> {
+  switch (lookup.type) {
+    case 'Resolve':
+      return resolve(job, isRecheck ? Date.now() - SHARED_RECHECK_MS : Date.parse(job.state.refresh.time));
+    case 'Render':
+      return renderTarget(job, lookup.hard);
+    case 'Compare':
+      return compare(job, new Set(lookup.keys));
+  }
+}
+
+async function resolve(job: Job, notBefore: number): Promise<Draft[]> {
+  const asOf = job.state.version;
+  try {
+    const revisions = await resolveRevisions(job, await revealedSources(job), Math.min(notBefore, Date.now()));
+    return [{ type: 'RevisionObserved', data: { asOf, revisions } }];
+  } catch (error) {
+    return [{ type: 'RevisionFailed', data: { asOf, ...sourceFailure(job, error) } }];
+  }
+}
+
+async function renderTarget(job: Job, hard: boolean): Promise<Draft[]> {
+  const { version: asOf, resolution, render: last, secretsLost } = job.state;
+  const revisions = resolution?.revisions ?? [];
+  const basis = renderBasis(job.setup, revisions);
+  try {
+    const prepared = await prepareSources(job, await revealedSources(job), revisions, { hard });
+    const rendered = await render(job, prepared, revisions, hard || secretsLost ? [] : [last]);
+    return [{ type: 'ManifestsRendered', data: { ...rendered, asOf, basis, hard } }];
+  } catch (error) {
+    return [{ type: 'RenderFailed', data: { asOf, basis, revisions, ...sourceFailure(job, error) } }];
+  }
+}
+
+async function compare(job: Job, keys: Set<string>): Promise<Draft[]> {
+  const { state, setup, recorder } = job;
+  if (!state.render) throw new Error('there is no render to compare');
+  const index = recorder.documents.read(state.render.manifests);
+  const basis = comparisonBasis(setup);
+  const rows = rowsOf(state, setup, index).filter(({ key }) => keys.has(key));
+
+  const drift: Draft[] = [];
+  const results = await compareRows(job, index, rows, ({ result, live }, row) => {
+    if (isDrift(row, basis, result)) {
+      const fields = result.differences ?? [];
+      const manager = live ? editorOf(live, { fields: fields.length > 0 ? fields : undefined }) : null;
+      drift.push({ type: 'DriftDetected', data: { resource: result.resource, deleted: !live, fields, manager } });
+    }
+    return result;
+  });
+  const data = {
+    asOf: state.version,
+    cluster: setup.cluster.server,
+    basis,
+    results: recorder.documents.write(results),
+  };
+  return [...drift, { type: 'ResourcesCompared', data }];
+}

@@ -1,0 +1,69 @@
+import { FIELD_MANAGER } from '../../../infra/cluster/apply/ownership.js';
+import { type Json, isObject } from '../../../lib/json.js';
+import type { KubeObject, ManagedFieldsEntry } from '../../../domain/resource.js';
+import { clip } from '../../../lib/text.js';
+
+function ownsMoreThanStatus({ subresource, fieldsV1 = {} }: ManagedFieldsEntry): boolean {
+  return subresource !== 'status' && Object.keys(fieldsV1).some((key) => key !== 'f:status');
+}
+
+/** Whether a manager's fields reach as far along a path, such as `spec.ports[0].port`, as its first list. */
+function ownsPath(fields: Json | undefined, path: string): boolean {
+  if (path === '' || path.startsWith('[')) return true;
+  return (
+    isObject(fields) &&
+    Object.entries(fields).some(([key, below]) => {
+      const name = key.slice('f:'.length);
+      return (
+        path.startsWith(name) &&
+        /^($|[.[])/.test(path.slice(name.length)) &&
+        ownsPath(below, path.slice(name.length).replace(/^\./, ''))
+      );
+    })
+  );
+}
+
+interface Among {
+  /** Only the managers that own one of these. */
+  fields?: string[];
+  /** Without `fields`, those that own nothing but status are passed over unless this is set. */
+  withStatus?: boolean;
+  /** Managers that still have one of these stamps have not written since, and are passed over. */
+  since?: string[];
+  /** Times count in seconds. Of two managers in the same second, one of these loses. */
+  unlikely?: string[];
+}
+
+/** The field manager that wrote last. */
+export function lastManager(
+  object: KubeObject,
+  { fields, withStatus, since = [], unlikely = [] }: Among = {},
+): string | null {
+  const rank = ({ time = '', manager = '' }: ManagedFieldsEntry): string =>
+    `${time} ${unlikely.includes(manager) ? 0 : 1}`;
+  const entries = (object.metadata.managedFields ?? [])
+    .filter((entry) => !since.includes(stampOf(entry)))
+    .filter((entry) =>
+      fields ? fields.some((field) => ownsPath(entry.fieldsV1, field)) : withStatus || ownsMoreThanStatus(entry),
+    );
+  const last = entries.reduce<ManagedFieldsEntry | undefined>(
+    (best, entry) => (best && rank(best) > rank(entry) ? best : entry),
+    undefined,
+  );
+  return last?.manager ? clip(last.manager, 128) : null;
+}
+
+/** One for each manager's last write. Those that an object gains tell who has written since. */
+export function stampsOf({ metadata }: KubeObject): string[] {
+  return (metadata.managedFields ?? []).map(stampOf);
+}
+
+function stampOf({ manager, time, subresource = '' }: ManagedFieldsEntry): string {
+  return `${time} ${manager} ${subresource}`;
+}
+
+/** Who changed a managed object, if it was not us. Taking a field away leaves no trace in `managedFields`, and then this is null. */
+export function editorOf(object: KubeObject, among: Omit<Among, 'unlikely'>): string | null {
+  const manager = lastManager(object, { ...among, unlikely: [FIELD_MANAGER, 'synclog', 'kube-controller-manager'] });
+  return manager === FIELD_MANAGER ? null : manager;
+}

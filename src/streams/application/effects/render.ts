@@ -1,0 +1,128 @@
+import { RequestFailedError } from '../../../infra/cluster/failures.js';
+import { ANNOTATIONS } from '../../../domain/annotations.js';
+import type { Digest } from '../../../domain/documents.js';
+import type { Render } from '../../../domain/events/comparing.js';
+import { fingerprint } from '../../../lib/json.js';
+import {
+  indexManifests,
+  kindKey,
+  ManifestError,
+  type ManifestIndex,
+  type RenderOutput,
+} from '../../../domain/manifests.js';
+import { permitsRepository } from '../../../domain/policy/project.js';
+import { isExcluded } from '../../../domain/policy/settings.js';
+import type { ToolOutput } from '../../../domain/records.js';
+import { withoutCredentials } from '../../../domain/repository-url.js';
+import { refOf } from '../../../domain/resource.js';
+import { buildSubjectOf } from '../../../domain/setup.js';
+import type { Source } from '../../../domain/spec/source.js';
+import { clip } from '../../../lib/text.js';
+import { SourceError } from '../../../infra/sources/source-error.js';
+import type { PreparedRender } from '../../../infra/sources/sources.js';
+import { clusterOf, type Job } from './job.js';
+
+export function resolveRevisions({ runtime, setup }: Job, sources: Source[], notBefore: number): Promise<string[]> {
+  const { project } = buildSubjectOf(setup);
+  return Promise.all(sources.map((source) => runtime.sources.resolve(source, { project, notBefore })));
+}
+
+/** The sources with other target revisions. '' leaves one as it is. */
+export function atRevisions(sources: Source[], revisions: string[]): Source[] {
+  return sources.map((source, index) => (revisions[index] ? { ...source, targetRevision: revisions[index] } : source));
+}
+
+/** The words for an event and the tool's own, if the error is the source's fault. Any other error is thrown on. */
+export function sourceFailure({ recorder }: Job, error: unknown): { message: string; output?: Digest<ToolOutput> } {
+  if (!(error instanceof SourceError || error instanceof ManifestError || error instanceof RequestFailedError))
+    throw error;
+  const text = error instanceof SourceError ? error.output : undefined;
+  return {
+    message: clip(withoutCredentials(error.message)),
+    output: text ? recorder.documents.write({ text }) : undefined,
+  };
+}
+
+export function prepareSources(
+  job: Job,
+  sources: Source[],
+  revisions: string[],
+  options: { hard?: boolean; localFiles?: Record<string, Uint8Array> } = {},
+): Promise<PreparedRender> {
+  const { id, document, settings, project } = job.setup;
+  return job.runtime.sources.prepare({
+    sources,
+    revisions,
+    application: {
+      ...buildSubjectOf(job.setup),
+      name: id.name,
+      generatePaths: document.metadata.annotations?.[ANNOTATIONS.generatePaths],
+    },
+    kustomize: settings.kustomize,
+    capabilities: () => clusterOf(job).capabilities(),
+    permitsRepository: (url) => permitsRepository(project, url),
+    ...options,
+  });
+}
+
+/**
+ * Runs the tools only if the inputs differ from those of every `earlier` render. A chart may draw a random password,
+ * so the same inputs must give the very same manifests.
+ */
+export async function render(
+  job: Job,
+  prepared: PreparedRender,
+  revisions: string[],
+  earlier: (Render | null)[],
+): Promise<Render> {
+  const { runtime, recorder, setup } = job;
+  const { documents, vault } = recorder;
+  const inputs = runtime.store.keyring.digest(prepared.inputs).slice(0, 32);
+  const same = earlier.find((candidate) => candidate?.inputs === inputs);
+  await documents.load([same?.output, same?.manifests]);
+
+  let output = same?.output;
+  if (!output) {
+    const { objects, sourceTypes, unstableFields } = await prepared.render();
+    output = documents.write<RenderOutput>({
+      objects: objects.map((object) => vault.storeManifest(object)),
+      sourceTypes,
+      unstableFields,
+    });
+  }
+  const { exclusions, inclusions } = setup.settings;
+  const placement = fingerprint([setup.cluster.server, setup.destinationNamespace, exclusions, inclusions]);
+  const holds =
+    same?.placement === placement && !documents.read(same.manifests).entries.some(({ unscoped }) => unscoped);
+  const manifests = holds ? same.manifests : documents.write(await place(job, documents.read(output)));
+  const commits = prepared.commits.map(
+    (commit) =>
+      commit && { ...commit, author: clip(commit.author, 200), subject: clip(withoutCredentials(commit.subject), 300) },
+  );
+  return { revisions, commits, sourceTypes: documents.read(output).sourceTypes, inputs, output, placement, manifests };
+}
+
+async function place(job: Job, { objects }: RenderOutput): Promise<ManifestIndex> {
+  const { documents } = job.recorder;
+  const { settings, cluster, destinationNamespace } = job.setup;
+  await documents.load(objects.map(({ manifest }) => manifest));
+  const manifests = objects.map((stored) => ({ ...stored, object: documents.read(stored.manifest) }));
+
+  const { discovery } = clusterOf(job);
+  const kinds = new Map(manifests.map(({ object }) => refOf(object)).map((ref) => [kindKey(ref), ref]));
+  const scopes = new Map<string, boolean | undefined>();
+  await Promise.all(
+    [...kinds].map(async ([key, { group, kind }]) => {
+      // A group whose server is down fails its own resources later, and no others.
+      const api = await discovery
+        .find(group, kind)
+        .catch((error: unknown) => (error instanceof RequestFailedError ? null : Promise.reject(error as Error)));
+      scopes.set(key, api?.namespaced);
+    }),
+  );
+  return indexManifests(manifests, {
+    destinationNamespace,
+    isNamespaced: (kind) => scopes.get(kindKey(kind)),
+    isExcluded: (kind) => isExcluded(settings, kind, cluster.server),
+  });
+}

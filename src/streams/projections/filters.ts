@@ -1,0 +1,64 @@
+import type { ApplicationId } from '../../domain/streams.js';
+import type { OperationPhase, StatsGrouping } from '../../contract/records.js';
+
+/** What a caller may see. Whatever is not named here does not exist for them. */
+export interface Visibility {
+  /** Every Application of these namespaces, deleted ones too. */
+  namespaces: string[];
+  /** Single streams besides: Applications, projects or `system`. */
+  streams: string[];
+}
+
+/** The question cannot be answered as it was put. The message is for the caller. */
+export class QueryError extends Error {}
+
+export interface Paging {
+  limit: number;
+  /** The `next` of the page before. */
+  cursor?: string;
+}
+
+/** ISO 8601 times, both inclusive. */
+export interface Period {
+  since?: string;
+  until?: string;
+}
+
+/** The period is about when an operation started. */
+export interface HistoryFilter extends Period {
+  application?: ApplicationId;
+  phases?: OperationPhase[];
+  actor?: string;
+  /** A revision of any of its sources, or the start of one. */
+  revision?: string;
+  project?: string;
+  /** The destination's server or name. */
+  cluster?: string;
+  /** `KIND/NAME` or `KIND/NAMESPACE/NAME`, which the operation changed or failed on. */
+  resource?: string;
+  /** With or without its tag, digest and registry. */
+  image?: string;
+}
+
+export interface EventFilter {
+  application?: ApplicationId;
+  /** A whole id. */
+  operation?: string;
+  types?: string[];
+  /** A position. */
+  after?: number;
+  newestFirst?: boolean;
+}
+
+export interface DriftFilter extends Period {
+  application?: ApplicationId;
+  resource?: string;
+  manager?: string;
+}
+
+/** Without `since`, from the first sync that matches. Without `until`, to now. */
+export interface StatsFilter extends HistoryFilter {
+  by?: StatsGrouping;
+}
+
+export type Moment = { time: string } | { position: number };

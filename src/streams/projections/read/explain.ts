@@ -1,0 +1,123 @@
+import type { Digest } from '../../../domain/documents.js';
+import type { Envelope } from '../../../domain/events/envelope.js';
+import { asEvents, type Event, type EventType } from '../../../domain/events/index.js';
+import { type ManifestIndex, NO_MANIFESTS } from '../../../domain/manifests.js';
+import { resultsOf } from '../../../domain/operation/results.js';
+import type { ResourceResult } from '../../../domain/records.js';
+import { applicationOf } from '../../../domain/streams.js';
+import type { Queryable } from '../../../infra/log/database.js';
+import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
+import type { Store } from '../../../infra/log/store.js';
+import { type DocumentCache, MissingDocumentError } from '../../store/documents.js';
+import { loadState } from '../../application/load-state.js';
+import type { AttemptSummary, Explanation, OperationDetail, ResourceEvidence } from '../../../contract/records.js';
+import { findLastGood } from './find-operations.js';
+import { type FindDocument, manifestDiffs } from './manifest-diffs.js';
+
+const MOST_ATTEMPTS = 50;
+const MOST_MILESTONES = 1000;
+
+const MILESTONES: EventType[] = [
+  'OperationStarted',
+  'AttemptStarted',
+  'AttemptFailed',
+  'EvidenceRecorded',
+  'RetryScheduled',
+  'OperationSucceeded',
+  'OperationFailed',
+];
+
+export async function explain(store: Store, cache: DocumentCache, operation: OperationDetail): Promise<Explanation> {
+  const redacted = new Set<string>();
+  const find: FindDocument = async (digest) => {
+    const value = await cache.find(digest);
+    if (value === undefined) redacted.add(digest);
+    return value;
+  };
+  const [events, good] = await Promise.all([readMilestones(store.db, operation.id), findLastGood(store.db, operation)]);
+
+  const end = events.find((event) => event.type === 'OperationSucceeded' || event.type === 'OperationFailed');
+  const lastFailed = events.findLast((event) => event.type === 'AttemptFailed');
+  const failure = end?.type === 'OperationSucceeded' ? undefined : (end ?? lastFailed)?.data;
+  const results = end ? await find(end.data.results) : await runningResults(store, cache, operation, redacted);
+  const [before, after] = await Promise.all([
+    good ? indexOf(good.manifests, find) : NO_MANIFESTS,
+    indexOf(operation.manifests, find),
+  ]);
+
+  return {
+    operation,
+    attempts: attemptsOf(events).slice(-MOST_ATTEMPTS),
+    failures: failure?.failures ?? [],
+    toolOutput: (failure?.output && (await find(failure.output))?.text) ?? null,
+    resources: (results ?? []).map(({ version, progress, images, failure, ...outcome }) => outcome),
+    evidence: await evidenceOf(events, find),
+    lastGood: good?.operation ?? null,
+    diffs: before && after && operation.trigger !== 'deletion' ? await manifestDiffs(before, after, find) : null,
+    redacted: [...redacted],
+  };
+}
+
+async function readMilestones(db: Queryable, id: string): Promise<Event[]> {
+  const newestFirst = await db.query<Envelope>(
+    `SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 AND type || '' = ANY($2) ORDER BY position DESC LIMIT $3`,
+    [id, MILESTONES, MOST_MILESTONES],
+  );
+  return asEvents(newestFirst.reverse());
+}
+
+async function indexOf(digest: Digest<ManifestIndex> | null, find: FindDocument): Promise<ManifestIndex | undefined> {
+  return digest ? find(digest) : undefined;
+}
+
+async function runningResults(
+  store: Store,
+  cache: DocumentCache,
+  { id, stream, lastVersion }: OperationDetail,
+  redacted: Set<string>,
+): Promise<ResourceResult[]> {
+  const application = applicationOf(stream);
+  try {
+    const state = application && (await loadState(store, application, () => cache.open(), lastVersion));
+    return state?.operation?.id === id ? resultsOf(state.operation) : [];
+  } catch (error) {
+    if (!(error instanceof MissingDocumentError)) throw error;
+    redacted.add(error.digest);
+    return [];
+  }
+}
+
+function attemptsOf(events: Event[]): AttemptSummary[] {
+  const attempts: AttemptSummary[] = [];
+  for (const event of events) {
+    if (event.type === 'OperationStarted' || event.type === 'AttemptStarted') {
+      const attempt = event.type === 'AttemptStarted' ? event.data.attempt : 1;
+      const open = { finishedAt: null, message: '', failures: [], retryAt: null };
+      attempts.push({ attempt, startedAt: event.time, phase: 'Running', ...open });
+    }
+    const current = attempts.at(-1);
+    if (!current) continue;
+    if (event.type === 'RetryScheduled') current.retryAt = event.data.at;
+    if (event.type === 'OperationSucceeded') {
+      Object.assign(current, { phase: 'Succeeded', message: event.data.message, finishedAt: event.time });
+    }
+    if (event.type === 'AttemptFailed' || (event.type === 'OperationFailed' && current.finishedAt === null)) {
+      const { phase, message, cause, failures } = event.data;
+      Object.assign(current, { phase, message, cause, failures, finishedAt: event.time });
+    }
+  }
+  return attempts;
+}
+
+/** That of the last attempt which left any. */
+async function evidenceOf(events: Event[], find: FindDocument): Promise<ResourceEvidence[]> {
+  const recorded = events.filter((event) => event.type === 'EvidenceRecorded').map(({ data }) => data);
+  const latest = recorded.filter(({ attempt }) => attempt === recorded.at(-1)?.attempt);
+  return Promise.all(
+    latest.map(async ({ resource, attempt, evidence }) => ({
+      resource,
+      attempt,
+      ...((await find(evidence)) ?? { containers: [], events: [], gaps: ['the evidence has been redacted'] }),
+    })),
+  );
+}

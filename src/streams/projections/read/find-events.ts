@@ -1,0 +1,121 @@
+import type { Envelope } from '../../../domain/events/envelope.js';
+import { APPLICATION_STREAMS, type ApplicationId, applicationStream } from '../../../domain/streams.js';
+import type { Queryable } from '../../../infra/log/database.js';
+import { ENVELOPE_COLUMNS, readHead } from '../../../infra/log/read-events.js';
+import type { EventFilter, Moment, Paging, Visibility } from '../filters.js';
+import { isoTime } from '../operation-row.js';
+import type { Page } from '../../../contract/records.js';
+import { checkedTime, Conditions, pageOf, readCursor } from './conditions.js';
+
+const NAMESPACE = `CASE WHEN starts_with(stream, '${APPLICATION_STREAMS}') THEN split_part(stream, '/', 2) END`;
+
+/** A page across applications looks at no more events than this, however few of them the caller may see. */
+const LOOKED_AT_PER_PAGE = 10_000;
+
+interface Range {
+  after: number;
+  /** Inclusive. */
+  until: number;
+}
+
+/** The version that a stream had at a position, by bisection: an index for it would slow down every append. */
+function versionAtPosition(stream: string, position: string): string {
+  return `(
+    WITH RECURSIVE bounds(low, high) AS (
+      SELECT 0, version FROM streams WHERE stream = ${stream}
+      UNION ALL
+      SELECT CASE WHEN position <= ${position} THEN version ELSE low END,
+             CASE WHEN position <= ${position} THEN high ELSE version - 1 END
+      FROM bounds, LATERAL (
+        SELECT position, version FROM events WHERE stream = ${stream} AND version = (low + high + 1) / 2 LIMIT 1
+      ) AS middle
+      WHERE low < high
+    )
+    SELECT max(low) FROM bounds)`;
+}
+
+export async function findEvents(
+  db: Queryable,
+  visibility: Visibility,
+  filter: EventFilter,
+  { limit, cursor }: Paging,
+): Promise<Page<Envelope>> {
+  const { application, operation, newestFirst = false } = filter;
+  const types = filter.types?.length ? filter.types : undefined;
+  const { after, until, next } = await rangeOf(db, filter, readCursor(cursor, 1)[0]);
+
+  const where = new Conditions(visibility, NAMESPACE);
+  where.ofApplication(application);
+  where.when(operation, (id) => `operation = ${id}`);
+  where.when(types, (list) => `type = ANY(${list})`);
+  const byVersion = application && operation === undefined;
+  const key = byVersion ? 'version' : 'position';
+  const bound = (position: number): string =>
+    byVersion
+      ? versionAtPosition(where.value(applicationStream(application)), where.value(position))
+      : where.value(position);
+  where.add(`${key} > ${bound(after)} AND ${key} <= ${bound(until)}`);
+
+  const rows = await db.query<Envelope>(
+    `SELECT ${ENVELOPE_COLUMNS} FROM events
+     WHERE ${where.sql} ORDER BY ${key} ${newestFirst ? 'DESC' : 'ASC'} LIMIT ${where.value(limit + 1)}`,
+    where.parameters,
+  );
+  const page = pageOf(rows, limit, ({ position }) => [position]);
+  return { items: page.items, next: page.next ?? next };
+}
+
+/** The positions that one page covers, and the cursor that leads past them if they are not all. */
+async function rangeOf(
+  db: Queryable,
+  filter: EventFilter,
+  cursor: number | undefined,
+): Promise<Range & { next: string | null }> {
+  const { application, operation, types = [], after: first = 0, newestFirst = false } = filter;
+  const head = await readHead(db);
+  const after = newestFirst ? first : Math.max(first, cursor ?? 0);
+  const until = newestFirst && cursor !== undefined ? Math.min(cursor - 1, head) : head;
+  const isNarrow = application !== undefined || operation !== undefined || until - after <= LOOKED_AT_PER_PAGE;
+  const edge = isNarrow ? null : await lastLookedAt(db, { after, until }, types, newestFirst);
+  if (edge === null) return { after, until, next: null };
+  return newestFirst ? { after: edge - 1, until, next: String(edge) } : { after, until: edge, next: String(edge) };
+}
+
+/** Null if a page may look at all of the range. */
+async function lastLookedAt(
+  db: Queryable,
+  { after, until }: Range,
+  types: string[],
+  newestFirst: boolean,
+): Promise<number | null> {
+  if (types.length === 0) return newestFirst ? until - LOOKED_AT_PER_PAGE + 1 : after + LOOKED_AT_PER_PAGE;
+  const order = `ORDER BY position ${newestFirst ? 'DESC' : 'ASC'}`;
+  const [edge] = await db.query<{ position: number }>(
+    `SELECT position FROM unnest($1::text[]) AS wanted(name), LATERAL (
+       SELECT position FROM events WHERE type = name AND position > $2 AND position <= $3 ${order} OFFSET $4 LIMIT 1
+     ) AS edges ${order} LIMIT 1`,
+    [types, after, until, Math.floor(LOOKED_AT_PER_PAGE / types.length)],
+  );
+  return edge?.position ?? null;
+}
+
+export async function findVersion(
+  db: Queryable,
+  visibility: Visibility,
+  application: ApplicationId,
+  moment: Moment,
+): Promise<Pick<Envelope, 'version' | 'position' | 'time'> | null> {
+  const where = new Conditions(visibility, NAMESPACE);
+  where.ofApplication(application);
+  // Times come from the clocks of several processes, so they cannot be bisected.
+  where.add(
+    'time' in moment
+      ? `events.time <= ${where.value(checkedTime(moment.time))}`
+      : `version = ${versionAtPosition(where.value(applicationStream(application)), where.value(moment.position))}`,
+  );
+  const [last] = await db.query<Pick<Envelope, 'version' | 'position' | 'time'>>(
+    `SELECT version, position, ${isoTime('time')} AS time FROM events WHERE ${where.sql} ORDER BY version DESC LIMIT 1`,
+    where.parameters,
+  );
+  return last ?? null;
+}

@@ -1,0 +1,88 @@
+import { APPLICATION_STREAMS } from '../../../domain/streams.js';
+import type { Queryable } from '../../../infra/log/database.js';
+import type { StatsFilter, Visibility } from '../filters.js';
+import { isoTime } from '../operation-row.js';
+import type { DeliveryFigures, Stats } from '../../../contract/records.js';
+import { checkedTime, type Conditions } from './conditions.js';
+import { historyConditions } from './find-operations.js';
+
+const DAY_MS = 86_400_000;
+const BUCKETS_MS = [60_000, 300_000, 900_000, 3_600_000, 21_600_000, DAY_MS, 7 * DAY_MS];
+const MOST_BUCKETS = 100;
+
+const IS_FAILURE = `phase <> 'Succeeded'`;
+const IS_DEPLOYMENT = `phase = 'Succeeded' AND trigger <> 'self-heal'`;
+const FIGURES = `
+  count(*) AS syncs,
+  count(*) FILTER (WHERE ${IS_DEPLOYMENT}) AS deployments,
+  count(*) FILTER (WHERE ${IS_FAILURE}) AS failures,
+  count(*) FILTER (WHERE trigger = 'self-heal') AS "selfHeals",
+  count(*) FILTER (WHERE ${IS_DEPLOYMENT} AND health = 'Degraded') AS degraded,
+  percentile_cont(0.5) WITHIN GROUP (ORDER BY lead_ms) / 1000 AS "leadTimeSeconds",
+  percentile_cont(0.5) WITHIN GROUP (ORDER BY recovery_ms) / 1000 AS "recoverySeconds"`;
+
+type Counted = Omit<DeliveryFigures, 'deploymentsPerDay' | 'failureRate'>;
+type Row = Counted & { name: string | null; first: string | null };
+
+export async function findStats(db: Queryable, visibility: Visibility, filter: StatsFilter): Promise<Stats> {
+  const { by = 'application' } = filter;
+  const until = checkedTime(filter.until ?? new Date().toISOString());
+  const conditions = (): Conditions => {
+    const where = historyConditions(visibility, { ...filter, until });
+    where.add(`finished_at IS NOT NULL AND NOT dry_run AND trigger <> 'deletion'`);
+    return where;
+  };
+
+  const where = conditions();
+  const column = by === 'project' ? 'project' : 'stream';
+  // The total has no name, and so comes first.
+  const [total, ...groups] = await db.query<Row>(
+    `SELECT ${column} AS name, ${isoTime('min(started_at)')} AS first, ${FIGURES} FROM operations
+     WHERE ${where.sql} GROUP BY ROLLUP (${column}) ORDER BY GROUPING(${column}) DESC, ${column}`,
+    where.parameters,
+  );
+  if (!total) throw new Error('A rollup gave no total.');
+
+  const since = checkedTime(filter.since ?? total.first ?? until);
+  const spanMs = Math.max(Date.parse(until) - Date.parse(since), 0);
+  const bucketMs =
+    BUCKETS_MS.find((size) => spanMs / size < MOST_BUCKETS) ?? Math.ceil(spanMs / MOST_BUCKETS / DAY_MS) * DAY_MS;
+  const prefix = by === 'project' ? 0 : APPLICATION_STREAMS.length;
+  return {
+    since,
+    until,
+    by,
+    total: withRates(total, spanMs),
+    groups: groups.map((group) => ({ name: group.name?.slice(prefix) ?? '', ...withRates(group, spanMs) })),
+    bucketSeconds: bucketMs / 1000,
+    series: await findSeries(db, conditions(), { since, until, bucketMs }),
+  };
+}
+
+/** A period shorter than a day counts as one, or two syncs in a minute would make thousands a day. */
+function withRates({ name, first, ...counted }: Row, spanMs: number): DeliveryFigures {
+  return {
+    ...counted,
+    deploymentsPerDay: counted.deployments / Math.max(spanMs / DAY_MS, 1),
+    failureRate: counted.syncs > 0 ? counted.failures / counted.syncs : null,
+  };
+}
+
+async function findSeries(
+  db: Queryable,
+  where: Conditions,
+  { since, until, bucketMs }: { since: string; until: string; bucketMs: number },
+): Promise<Stats['series']> {
+  const rows = await db.query<{ start: Date; syncs: number; failures: number }>(
+    `SELECT date_bin(${where.value(`${bucketMs / 1000} seconds`)}, started_at, 'epoch') AS start,
+       count(*) AS syncs, count(*) FILTER (WHERE ${IS_FAILURE}) AS failures
+     FROM operations WHERE ${where.sql} GROUP BY start`,
+    where.parameters,
+  );
+  const counts = new Map(rows.map(({ start, ...count }) => [start.getTime(), count]));
+  const series: Stats['series'] = [];
+  for (let start = Math.floor(Date.parse(since) / bucketMs) * bucketMs; start <= Date.parse(until); start += bucketMs) {
+    series.push({ time: new Date(start).toISOString(), syncs: 0, failures: 0, ...counts.get(start) });
+  }
+  return series;
+}
