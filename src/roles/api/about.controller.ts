@@ -15,7 +15,7 @@ export class AboutController {
 
   @Serves('whoami')
   async whoami(@Checked() { caller }: Call<'whoami'>): Promise<Whoami> {
-    const { username, groups = [] } = caller.user;
+    const { username, groups = [] } = caller.kind === 'kubernetes' ? caller.user : { username: caller.actor };
     const [audit, redact] = await Promise.all([this.rights.seesWholeLog(caller), this.rights.mayRedact(caller)]);
     return { username, groups, controlNamespace: this.runtime.options.scope.controlNamespace, can: { audit, redact } };
   }

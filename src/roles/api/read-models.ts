@@ -4,7 +4,7 @@ import { type Projections, startProjections } from '../../streams/projections/pr
 import { Queries } from '../../streams/projections/queries.js';
 import type { ControlConfig } from '../../infra/config/control-config.js';
 import { Runtime } from '../../app/runtime.js';
-import { ApiError } from './http/errors.js';
+import { ApiError } from '../../services/errors.js';
 
 const BRIEFLY_MS = 2000;
 const AT_MOST_MS = 15_000;

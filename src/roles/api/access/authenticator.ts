@@ -4,31 +4,16 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { fingerprint, listAt, valueAt } from '../../../lib/json.js';
 import { Runtime } from '../../../app/runtime.js';
-import { ApiError } from '../http/errors.js';
+import { type Caller, callerOf, type Identity, type KubernetesUser as User } from '../../../services/access/caller.js';
+import { ApiError } from '../../../services/errors.js';
 import { AdminToken } from './admin-token.js';
-import { review, REVIEW_TTL_MS } from './review.js';
+import { review, REVIEW_TTL_MS } from '../../../services/access/review.js';
 
 /** A token made for this audience is of no use against the cluster itself. */
 const AUDIENCE = 'synclog';
 /** Anyone can send tokens, and their reviews share a client with the syncs. */
 const PARALLEL_REVIEWS = 8;
 const MOST_WAITING_REVIEWS = 500;
-
-export interface User {
-  username: string;
-  uid?: string;
-  groups?: string[];
-  extra?: Record<string, string[]>;
-}
-
-export interface Caller {
-  user: User;
-  isAdmin: boolean;
-  /** The same for all callers whose rights are certainly the same. */
-  key: string;
-  /** The header that they sent, so that a long answer can ask again. */
-  authorization: string;
-}
 
 const sha256 = (text: string): Buffer => createHash('sha256').update(text).digest();
 
@@ -48,11 +33,17 @@ export class Authenticator {
   ) {}
 
   async callerOf(authorization = ''): Promise<Caller> {
+    const identity = await this.identityOf(authorization);
+    const isSame = (now: Identity): boolean => fingerprint(now) === fingerprint(identity);
+    return callerOf(identity, () => this.identityOf(authorization).then(isSame, () => false));
+  }
+
+  private async identityOf(authorization: string): Promise<Identity> {
     const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     if (!token) throw new ApiError('unauthenticated', 'a bearer token is needed');
     const digest = sha256(token);
     if (this.adminToken.value && timingSafeEqual(digest, sha256(this.adminToken.value))) {
-      return { user: { username: 'admin' }, isAdmin: true, key: 'admin', authorization };
+      return { kind: 'admin-token' };
     }
     const key = digest.toString('base64');
     if (!this.users.has(key) && this.limit.pendingCount >= MOST_WAITING_REVIEWS) {
@@ -60,7 +51,7 @@ export class Authenticator {
     }
     const { user } = await this.users.forceFetch(key, { context: token });
     if (!user) throw new ApiError('unauthenticated', 'the token is not valid');
-    return { user, isAdmin: false, key: fingerprint(user), authorization };
+    return { kind: 'kubernetes', user };
   }
 
   private async userOf(token: string): Promise<User | null> {

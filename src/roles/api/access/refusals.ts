@@ -4,9 +4,9 @@ import { isInScope } from '../../../domain/policy/scope.js';
 import { type ApplicationId, applicationStream, qualifiedName, SYSTEM_STREAM } from '../../../domain/streams.js';
 import { clip } from '../../../lib/text.js';
 import { Runtime } from '../../../app/runtime.js';
-import { ApiError } from '../http/errors.js';
-import type { Caller } from './authenticator.js';
-import { Budget } from './budget.js';
+import { ApiError } from '../../../services/errors.js';
+import type { Caller } from '../../../services/access/caller.js';
+import { Budget } from '../../../services/access/budget.js';
 
 export interface Attempt {
   caller: Caller;
@@ -33,7 +33,7 @@ export class Refusals {
   private async record({ caller, action, application: id }: Attempt, { status, message }: ApiError): Promise<void> {
     const { applications, logger, options, store } = this.runtime;
     if (id && !isInScope(options.scope, id.namespace)) return;
-    const actor = caller.user.username;
+    const actor = caller.actor;
     const data = { action, application: id && qualifiedName(id), status, reason: clip(message) };
     try {
       if (!this.budget.spend(actor))

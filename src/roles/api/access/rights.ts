@@ -15,11 +15,11 @@ import {
 import type { Visibility } from '../../../streams/projections/filters.js';
 import { Runtime } from '../../../app/runtime.js';
 import type { Abilities } from '../../../contract/index.js';
-import { ApiError } from '../http/errors.js';
-import type { Caller, User } from './authenticator.js';
+import { ApiError } from '../../../services/errors.js';
+import type { Caller, KubernetesUser as User } from '../../../services/access/caller.js';
 import { namedInRoles } from './named-in-roles.js';
 import { namespacesInLog } from './namespaces-in-log.js';
-import { review, REVIEW_TTL_MS } from './review.js';
+import { review, REVIEW_TTL_MS } from '../../../services/access/review.js';
 
 const PARALLEL_REVIEWS = 16;
 /** Finding the rights to single names takes too much to repeat every few seconds. */
@@ -180,7 +180,7 @@ export class Rights {
   }
 
   private async ask(caller: Caller, question: Question): Promise<boolean> {
-    if (caller.isAdmin) return true;
+    if (caller.kind !== 'kubernetes') return caller.kind === 'admin-token';
     return this.answers.forceFetch(keyOf(caller, question), { context: { user: caller.user, question } });
   }
 

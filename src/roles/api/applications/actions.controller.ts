@@ -10,11 +10,11 @@ import { type ApplicationId, applicationStream, qualifiedName } from '../../../d
 import { listSome } from '../../../lib/text.js';
 import { Runtime } from '../../../app/runtime.js';
 import { KeyedLimit } from '../../../lib/keyed-limit.js';
-import type { Caller } from '../access/authenticator.js';
+import type { Caller } from '../../../services/access/caller.js';
 import { Refusals } from '../access/refusals.js';
 import { Rights } from '../access/rights.js';
 import type { Application, OperationDetail, ResponseOf, RollbackBody } from '../../../contract/index.js';
-import { ApiError } from '../http/errors.js';
+import { ApiError } from '../../../services/errors.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 import { ReadModels } from '../read-models.js';
 import { Catalog } from './catalog.js';
@@ -87,7 +87,7 @@ export class ActionsController {
         throw new ApiError('precondition', "an application's deletion cannot be terminated");
       }
       if (!operation.stop) {
-        const origin = { actor: call.caller.user.username, operation: operation.id };
+        const origin = { actor: call.caller.actor, operation: operation.id };
         await this.runtime.recorder(applicationStream(id)).append([{ type: 'TerminateRequested', data: {} }], origin);
       }
       return { operation: operation.id };
@@ -146,7 +146,7 @@ export class ActionsController {
   ): Promise<Application> {
     const isRollback = about.trigger === 'rollback';
     refuseFor(whyRequestIsInvalid(state, setup, request, { isRollback, now: new Date().toISOString() }));
-    const origin = { actor: caller.user.username, operation: randomUUID() };
+    const origin = { actor: caller.actor, operation: randomUUID() };
     const recorder = this.runtime.recorder(applicationStream(state.id));
     const digest = recorder.vault.storeDocument<RequestDocument>({ operation: request as JsonObject });
     await recorder.append([{ type: 'SyncRequested', data: { ...about, request: digest } }], origin);

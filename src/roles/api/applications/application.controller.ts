@@ -8,7 +8,7 @@ import { loadState } from '../../../streams/application/load-state.js';
 import { Refusals } from '../access/refusals.js';
 import { applicationNotFound, Rights } from '../access/rights.js';
 import type { Application, Diff, PastState, ResourceTree } from '../../../contract/index.js';
-import { ApiError, invalidInput } from '../http/errors.js';
+import { ApiError, invalidInput } from '../../../services/errors.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 import { Workload } from '../http/workload.js';
 import { ReadModels } from '../read-models.js';

@@ -8,10 +8,10 @@ import { type ApplicationId, qualifiedName } from '../../../domain/streams.js';
 import { messageOf } from '../../../lib/logger.js';
 import { Runtime } from '../../../app/runtime.js';
 import { MissingDocumentError } from '../../../streams/store/documents.js';
-import type { Caller } from '../access/authenticator.js';
+import type { Caller } from '../../../services/access/caller.js';
 import { applicationNotFound, filterAsync, Rights } from '../access/rights.js';
 import type { Abilities, Application, ApplicationSelection, ApplicationSummary } from '../../../contract/index.js';
-import { invalidInput } from '../http/errors.js';
+import { invalidInput } from '../../../services/errors.js';
 import { ReadModels } from '../read-models.js';
 import { type Outline, outlineOf, pendingOperation, summaryOf } from './outline.js';
 

@@ -5,7 +5,7 @@ import { fingerprint } from '../../../lib/json.js';
 import { qualifiedName } from '../../../domain/streams.js';
 import { Runtime } from '../../../app/runtime.js';
 import type { Application, ApplicationMessage, SummaryMessage } from '../../../contract/index.js';
-import { invalidInput } from '../http/errors.js';
+import { invalidInput } from '../../../services/errors.js';
 import { batchesOf, sendPage } from '../http/send.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 import { Streams } from '../http/streams.js';

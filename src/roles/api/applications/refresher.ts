@@ -2,11 +2,11 @@ import { Injectable } from '@nestjs/common';
 import { type ApplicationState, isFollowed } from '../../../domain/application/state.js';
 import { applicationStream } from '../../../domain/streams.js';
 import { Runtime } from '../../../app/runtime.js';
-import type { Caller } from '../access/authenticator.js';
-import { Budget } from '../access/budget.js';
+import type { Caller } from '../../../services/access/caller.js';
+import { Budget } from '../../../services/access/budget.js';
 import { Refusals } from '../access/refusals.js';
 import { Rights } from '../access/rights.js';
-import { ApiError } from '../http/errors.js';
+import { ApiError } from '../../../services/errors.js';
 import { waitUntil } from './wait-until.js';
 
 const LONGEST_WAIT_MS = 30_000;
@@ -24,7 +24,7 @@ export class Refresher {
   /** Resolves once the status shows the refresh, or after a while. */
   async refresh(caller: Caller, state: ApplicationState, hard: boolean): Promise<void> {
     const { id } = state;
-    const actor = caller.user.username;
+    const actor = caller.actor;
     await this.refusals.recording({ caller, action: 'refresh', application: id }, async () => {
       // It renders again, which rolls the passwords that a chart draws.
       if (hard) return this.rights.require(caller, ['sync', 'update'], id, 'a hard refresh');

@@ -4,7 +4,7 @@ import { readSyncRequest } from '../../../domain/policy/read-spec.js';
 import type { Setup } from '../../../domain/setup.js';
 import type { SyncRequest } from '../../../domain/spec/application.js';
 import type { SyncBody } from '../../../contract/index.js';
-import { invalidInput } from '../http/errors.js';
+import { invalidInput } from '../../../services/errors.js';
 
 type Target = Pick<Setup, 'sources' | 'options'>;
 

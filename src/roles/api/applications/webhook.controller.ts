@@ -9,7 +9,7 @@ import { type Push, pushConcerns, readWebhook, WebhookError } from '../../../inf
 import { filterAsync } from '../access/rights.js';
 import { LIMITS, type ResponseOf } from '../../../contract/index.js';
 import { BodyReader } from '../http/body.js';
-import { ApiError } from '../http/errors.js';
+import { ApiError } from '../../../services/errors.js';
 import { Serves } from '../http/serves.js';
 import { ReadModels } from '../read-models.js';
 

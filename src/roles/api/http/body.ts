@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { LIMITS } from '../../../contract/index.js';
-import { ApiError } from './errors.js';
+import { ApiError } from '../../../services/errors.js';
 
 /** A body up to this size is always taken, so that uploads never keep out an ordinary request. */
 const SMALL_BYTES = 64 * 1024;

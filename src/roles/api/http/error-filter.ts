@@ -6,7 +6,7 @@ import { PreviewError } from '../../../streams/application/effects/preview.js';
 import { DatabaseUnavailableError } from '../../../infra/log/unavailable.js';
 import { QueryError } from '../../../streams/projections/filters.js';
 import type { Logger } from '../../../lib/logger.js';
-import { ApiError } from './errors.js';
+import { ApiError } from '../../../services/errors.js';
 
 @Catch()
 export class ErrorFilter implements ExceptionFilter {

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { clip } from '../../../lib/text.js';
 import { LIMITS, type Route } from '../../../contract/index.js';
 import { BodyReader, parseBody } from './body.js';
-import { invalidInput } from './errors.js';
+import { invalidInput } from '../../../services/errors.js';
 
 const MOST_PROBLEMS = 20;
 const signedIn = new BodyReader();

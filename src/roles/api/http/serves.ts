@@ -17,7 +17,8 @@ import { Reflector } from '@nestjs/core';
 import type { Request, Response } from 'express';
 import { map, type Observable } from 'rxjs';
 import { canonicalJson } from '../../../lib/json.js';
-import { Authenticator, type Caller } from '../access/authenticator.js';
+import type { Caller } from '../../../services/access/caller.js';
+import { Authenticator } from '../access/authenticator.js';
 import { type Route, type RouteName, ROUTES } from '../../../contract/index.js';
 import { type Input, readInput } from './input.js';
 

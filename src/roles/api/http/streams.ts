@@ -1,8 +1,8 @@
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import type { Response } from 'express';
 import { canonicalJson } from '../../../lib/json.js';
-import { Authenticator, type Caller } from '../access/authenticator.js';
-import { ApiError } from './errors.js';
+import type { Caller } from '../../../services/access/caller.js';
+import { ApiError } from '../../../services/errors.js';
 import { closeSignal, write } from './send.js';
 
 const PULSE_MS = 5000;
@@ -23,8 +23,6 @@ export interface Channel {
 @Injectable()
 export class Streams implements OnModuleDestroy {
   private readonly open = new Map<AbortController, string>();
-
-  constructor(private readonly authenticator: Authenticator) {}
 
   async serve(
     caller: Caller,
@@ -62,10 +60,7 @@ export class Streams implements OnModuleDestroy {
   }
 
   private checkToken(caller: Caller, ending: AbortController): void {
-    this.authenticator.callerOf(caller.authorization).then(
-      ({ key }) => key === caller.key || ending.abort(),
-      () => ending.abort(),
-    );
+    void caller.isStillValid().then((isValid) => isValid || ending.abort());
   }
 }
 

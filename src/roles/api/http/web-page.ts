@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import type { NextFunction, Request, Response } from 'express';
 import helmet from 'helmet';
-import { ApiError } from './errors.js';
+import { ApiError } from '../../../services/errors.js';
 
 const WEB_ROOT = fileURLToPath(new URL('../../../../web', import.meta.url));
 const SERVER_PATHS = /^\/(api|assets|healthz|readyz|metrics)(\/|$)/i;

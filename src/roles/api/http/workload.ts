@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { KeyedLimit } from '../../../lib/keyed-limit.js';
-import type { Caller } from '../access/authenticator.js';
-import { ApiError } from './errors.js';
+import type { Caller } from '../../../services/access/caller.js';
+import { ApiError } from '../../../services/errors.js';
 
 const AT_ONCE_PER_CALLER = 4;
 const MOST_PER_CALLER = 100;

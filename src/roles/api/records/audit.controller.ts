@@ -12,7 +12,7 @@ import { Runtime } from '../../../app/runtime.js';
 import { applicationNotFound, filterAsync, Rights } from '../access/rights.js';
 import { Catalog } from '../applications/catalog.js';
 import type { PublicKey, SignedCheckpoint, Verification } from '../../../contract/index.js';
-import { ApiError, invalidInput } from '../http/errors.js';
+import { ApiError, invalidInput } from '../../../services/errors.js';
 import { sendChunks } from '../http/send.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 import { Workload } from '../http/workload.js';

@@ -8,7 +8,7 @@ import { Refusals } from '../access/refusals.js';
 import { Rights } from '../access/rights.js';
 import { Catalog } from '../applications/catalog.js';
 import type { Redaction } from '../../../contract/index.js';
-import { ApiError } from '../http/errors.js';
+import { ApiError } from '../../../services/errors.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 import { ReadModels } from '../read-models.js';
 import { reasonToKeep } from './reason-to-keep.js';
@@ -57,7 +57,7 @@ export class BlobsController {
       await this.models.applications.fully();
       const refusal = await reasonToKeep(this.runtime, digest, streams);
       if (refusal) throw new ApiError('precondition', `blob ${digest} cannot be redacted: ${refusal}`);
-      const { event } = await redactBlob(this.runtime.store, { digest, reason, actor: caller.user.username });
+      const { event } = await redactBlob(this.runtime.store, { digest, reason, actor: caller.actor });
       await Promise.all([this.models.applications.briefly(), this.models.history.briefly()]);
       return { digest, position: event?.position ?? null, streams };
     });

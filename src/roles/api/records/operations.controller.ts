@@ -5,7 +5,7 @@ import type { Envelope } from '../../../domain/events/envelope.js';
 import { repeatDryRuns } from '../../../streams/application/effects/preview.js';
 import type { HistoryFilter, Visibility } from '../../../streams/projections/filters.js';
 import { Runtime } from '../../../app/runtime.js';
-import type { Caller } from '../access/authenticator.js';
+import type { Caller } from '../../../services/access/caller.js';
 import {
   type DriftPage,
   type DryRuns,

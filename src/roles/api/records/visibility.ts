@@ -2,10 +2,10 @@ import { Injectable } from '@nestjs/common';
 import { type ApplicationId, PROJECT_STREAMS, SYSTEM_STREAM } from '../../../domain/streams.js';
 import type { Visibility } from '../../../streams/projections/filters.js';
 import { Runtime } from '../../../app/runtime.js';
-import type { Caller } from '../access/authenticator.js';
+import type { Caller } from '../../../services/access/caller.js';
 import { Rights } from '../access/rights.js';
 import type { ApplicationFilter, OperationDetail } from '../../../contract/index.js';
-import { ApiError, invalidInput } from '../http/errors.js';
+import { ApiError, invalidInput } from '../../../services/errors.js';
 import { ReadModels } from '../read-models.js';
 
 export interface Narrowing {

@@ -1,6 +1,6 @@
-import { type KubeClient, succeeded } from '../../../infra/cluster/client.js';
-import { type Json, valueAt } from '../../../lib/json.js';
-import { ApiError } from '../http/errors.js';
+import { type KubeClient, succeeded } from '../../infra/cluster/client.js';
+import { type Json, valueAt } from '../../lib/json.js';
+import { ApiError } from '../errors.js';
 
 const REVIEWS = {
   TokenReview: { apiVersion: 'authentication.k8s.io/v1', plural: 'tokenreviews' },

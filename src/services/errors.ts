@@ -1,4 +1,4 @@
-import type { ErrorBody } from '../../../contract/index.js';
+import type { ErrorBody } from '../contract/index.js';
 
 /** The HTTP status and the gRPC code of each kind of failure, paired as Argo CD's gateway pairs them. */
 const KINDS = {
