@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { UnrecordedEvent } from '../../src/domain/events/envelope.js';
-import { type DataOf, type EventType, SCHEMA_VERSION } from '../../src/domain/events/index.js';
+import { type DataOf, type EventType, schemaVersion } from '../../src/domain/events/index.js';
 import type { HealthStatus, Trigger } from '../../src/domain/events/values.js';
 import { indexManifests } from '../../src/domain/manifests.js';
 import type { KubeObject, ResourceRef } from '../../src/domain/resource.js';
@@ -65,7 +65,7 @@ export class Story {
   ) {
     this.events.push({
       type,
-      schema: SCHEMA_VERSION,
+      schema: schemaVersion(type),
       time: new Date(this.nowMs).toISOString(),
       operation,
       actor,

@@ -6,7 +6,8 @@ import type { Json } from '../../dev/kube-api.js';
 import { temporaryFolder } from '../../dev/processes.js';
 import type { Synclog } from '../../dev/synclog.js';
 import { joinKubeAudit } from '../../src/services/audit/kube-audit.js';
-import { eventSchemas, type EventType } from '../../src/domain/events/index.js';
+import { asEvents, eventSchemas } from '../../src/domain/events/index.js';
+import { misfitsOfReleasedSchemas } from '../release/schemas.js';
 import { eventually } from './wait.js';
 
 const INTENTS = ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted'];
@@ -46,8 +47,9 @@ export async function checkRecord(synclog: Synclog, clusters: Cluster[], user: s
     return all;
   });
   expect(events.map(({ position }) => position)).toEqual(events.map((_, index) => index + 1));
-  for (const { type, data } of events)
-    expect({ type, data: eventSchemas[type as EventType].parse(data) }).toEqual({ type, data });
+  for (const { type, data } of asEvents(events))
+    expect({ type, data: eventSchemas[type].parse(data) }).toEqual({ type, data });
+  expect(events.flatMap(misfitsOfReleasedSchemas)).toEqual([]);
   expect(events.filter(({ type, data }) => type === 'ConditionSet' && data.type === 'UnknownError')).toEqual([]);
 
   const hasRedacted = events.some(({ type }) => type === 'BlobRedacted');

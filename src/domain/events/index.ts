@@ -1,15 +1,15 @@
 import type { z } from 'zod';
+import type { JsonObject } from '../../lib/json.js';
+import { type Change, NewerVersionError, upcast, versionFor } from '../versions/change.js';
+import { EVENT_CHANGES } from '../versions/event-changes.js';
 import { comparingEvents } from './comparing.js';
 import type { Envelope, UnrecordedEvent } from './envelope.js';
 import { syncingEvents } from './syncing.js';
 import { systemEvents } from './system.js';
 import { watchingEvents } from './watching.js';
 
-/** The schema of each type's `data`. */
+/** The schema of each type's `data`. A change to a released one needs an entry in `EVENT_CHANGES`. */
 export const eventSchemas = { ...systemEvents, ...watchingEvents, ...comparingEvents, ...syncingEvents };
-
-/** The version of every schema above. To change a released one, give it the next number, and upcast in `asEvents`. */
-export const SCHEMA_VERSION = 1;
 
 export type EventType = keyof typeof eventSchemas;
 export type DataOf<Type extends EventType> = z.infer<(typeof eventSchemas)[Type]>;
@@ -25,15 +25,35 @@ export interface Origin {
   operation?: string | null;
 }
 
-export function stamp({ type, data }: Draft, { time, actor, operation = null }: Origin): UnrecordedEvent {
-  return { type, schema: SCHEMA_VERSION, time, operation, actor, data };
+function changesOf(type: string): Change[] {
+  return Object.hasOwn(EVENT_CHANGES, type) ? (EVENT_CHANGES[type as EventType] ?? []) : [];
 }
 
-/** Stored envelopes in today's shapes. Every reader passes through here. */
+/** The latest `schema` of a type that this program can read. */
+export function schemaVersion(type: string): number {
+  return changesOf(type).length + 1;
+}
+
+export function stamp({ type, data }: Draft, { time, actor, operation = null }: Origin): UnrecordedEvent {
+  return { type, schema: versionFor(changesOf(type), data as JsonObject), time, operation, actor, data };
+}
+
+/** Stored envelopes in today's shapes. Every reader passes through here. A hash holds for the stored envelope only. */
 export function asEvents(envelopes: Envelope[]): Event[] {
-  const newer = envelopes.find(({ schema }) => schema > SCHEMA_VERSION);
-  if (newer) throw new Error(`the event at position ${newer.position} was written by a newer synclog`);
-  return envelopes as Event[];
+  return envelopes.map(asEvent) as Event[];
+}
+
+function asEvent(envelope: Envelope): Envelope {
+  const { type, schema, position } = envelope;
+  const latest = schemaVersion(type);
+  if (schema === latest) return envelope;
+  if (schema > latest) {
+    throw new NewerVersionError(
+      `the event at position ${position} was written by a newer synclog: ${type} has schema ${schema}, and this version reads up to ${latest}`,
+    );
+  }
+  const data = upcast(changesOf(type), schema, envelope.data as JsonObject);
+  return data === envelope.data ? envelope : { ...envelope, schema: latest, data };
 }
 
 export const ACTORS = { watcher: 'synclog/watcher', worker: 'synclog/worker', automated: 'automated' } as const;

@@ -1,5 +1,6 @@
 import type { OptionalDocuments } from '../../domain/application/status-parts.js';
 import type { Digest, Documents } from '../../domain/documents.js';
+import { upcastBlob, withFormat } from '../../domain/versions/blob-formats.js';
 import { canonicalJson, parseJson } from '../../lib/json.js';
 import type { Blob, BlobStore } from '../../infra/log/blobs.js';
 import { WorkingSet } from '../../lib/working-set.js';
@@ -14,7 +15,7 @@ export class MissingDocumentError extends Error {
 }
 
 export function parseBlob({ bytes }: Pick<Blob, 'bytes'>): unknown {
-  return parseJson(new TextDecoder().decode(bytes));
+  return upcastBlob(parseJson(new TextDecoder().decode(bytes)));
 }
 
 /** The parsed blobs that this process has used lately. Blobs never change, so only a redaction outdates one. */
@@ -50,9 +51,9 @@ export class DocumentCache {
 
   /** The value comes back as any other process will read it, without undefined members and with its keys in order. */
   make(value: unknown): { blob: Blob; value: unknown } {
-    const text = canonicalJson(value);
+    const text = canonicalJson(withFormat(value));
     const blob = this.blobs.make(Buffer.from(text));
-    return { blob, value: this.parsed.get(blob.digest)?.value ?? parseJson(text) };
+    return { blob, value: this.parsed.get(blob.digest)?.value ?? upcastBlob(parseJson(text)) };
   }
 
   remember({ digest, bytes }: Blob, value: unknown): void {

@@ -1,0 +1,13 @@
+import type { EventType } from '../events/index.js';
+import type { Change } from './change.js';
+
+/**
+ * How the data of each type has changed since its schema 1, with one entry for each release that changed it.
+ *
+ * A process stops at a schema that it does not know, and passes over a type that it does not know if that has schema 1.
+ * So a new type that older processes must not pass over begins with the entry `{}`.
+ */
+export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
+  // A worker that knows only schema 1 would run the operation under rules 1, whatever the event says.
+  OperationStarted: [{ isUsedBy: ({ rules }) => rules !== 1 }],
+};
