@@ -50,7 +50,7 @@ export function directivesOf(object: KubeObject): Directives {
     compareOptions: unlessEmpty(splitOptions(annotation(`${ARGO}compare-options`))),
     hook: hookOf(annotation),
     unknown: unlessEmpty(unknownValues(annotation)),
-    keep: annotation('helm.sh/resource-policy') === 'keep' || undefined,
+    keep: annotation('helm.sh/resource-policy')?.trim().toLowerCase() === 'keep' || undefined,
     ignoreHealth: annotation(`${ARGO}ignore-healthcheck`) === 'true' || undefined,
   };
 }

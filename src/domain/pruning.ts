@@ -1,13 +1,22 @@
 import { directivesOf } from './directives.js';
-import { sameJson } from '../lib/json.js';
+import type { Member, ObjectFacts, PruneFacts } from './events/prune-facts.js';
+import { canonicalJson, sameJson } from '../lib/json.js';
 import type { ManifestIndex } from './manifests.js';
 import { createsNamespace } from './namespace-metadata.js';
 import { optionValue } from './policy/options.js';
-import { resourceViolation } from './policy/project.js';
+import { isMadeByKubernetes, resourceViolation } from './policy/project.js';
 import { isExcluded } from './policy/settings.js';
 import { markOf } from './policy/tracking.js';
 import type { Leftover } from './records.js';
-import { isCrd, isNamespace, type KubeObject, refOf, type ResourceRef } from './resource.js';
+import {
+  formatRef,
+  isApplication,
+  isCrd,
+  isNamespace,
+  type KubeObject,
+  LOCAL_CLUSTER,
+  type ResourceRef,
+} from './resource.js';
 import { type Setup, trackerOf } from './setup.js';
 
 export interface Removal {
@@ -15,10 +24,6 @@ export interface Removal {
   verb: 'Prune' | 'Delete';
   /** What the application goes on to hold. */
   rendered: ManifestIndex;
-  /** For a Namespace: whether another application has resources in it or creates it. */
-  isUsedByOthers?: boolean;
-  /** For a Namespace: how this application's own objects in it are judged. Deleting it would delete them too. */
-  members?: Leftover[];
 }
 
 /** Objects that the project forbids or the settings exclude are never read, and so never deleted. */
@@ -29,38 +34,81 @@ export function isHidden(setup: Setup, resource: ResourceRef): boolean {
   );
 }
 
+export function factsOf(setup: Setup, live: KubeObject): ObjectFacts {
+  const { options = [], compareOptions, keep, hook } = directivesOf(live);
+  return {
+    marked: markOf(live, trackerOf(setup)).owner === 'ours',
+    controlled: live.metadata.ownerReferences?.some(({ controller }) => controller === true) || undefined,
+    Prune: guardIn(options, 'Prune'),
+    Delete: guardIn(options, 'Delete'),
+    keep,
+    hook: hook && true,
+    ignored: compareOptions?.includes('IgnoreExtraneous') || undefined,
+  };
+}
+
+/** Members that the guards cannot tell apart need only one of them on record, however large the namespace is. */
+export function distinctMembers(members: Member[]): Member[] {
+  const distinct = new Map<string, Member>();
+  for (const member of members) {
+    const { resource, facts } = member;
+    const key = canonicalJson([facts, isMadeByKubernetes(resource)]);
+    if (!distinct.has(key)) distinct.set(key, member);
+  }
+  return [...distinct.values()];
+}
+
+function guardIn(options: string[], verb: Removal['verb']): ObjectFacts['Prune'] {
+  const value = optionValue(options, verb);
+  return value === undefined || value === 'true' || value === 'confirm' ? value : 'false';
+}
+
 /**
  * Judges a live object that is in the inventory and not rendered. Null means that it is not ours to delete, now or
  * later. Every delete of a managed resource has passed through here with the very version that it deletes.
  */
-export function judgeLeftover(setup: Setup, live: KubeObject, removal: Removal): Leftover | null {
-  const resource = refOf(live);
-  if (markOf(live, trackerOf(setup)).owner !== 'ours' || isCrd(resource)) return null;
-  if (live.metadata.ownerReferences?.length) return null;
+export function judgeLeftover(
+  setup: Setup,
+  resource: ResourceRef,
+  facts: PruneFacts,
+  removal: Removal,
+): Leftover | null {
+  const { verb } = removal;
+  if (!facts.marked || facts.controlled || isCrd(resource)) return null;
   if (isNamespace(resource) && isCreatedDestination(setup, resource.name)) return null;
+  // It is going already, and cannot be gone before this very deletion has ended.
+  if (verb === 'Delete' && isOwnApplication(setup, resource)) return null;
 
-  const directives = directivesOf(live);
   // A request's own options may add a guard, and may never lift the spec's.
-  const applicationValues = [setup.options, setup.spec.syncPolicy?.syncOptions ?? []].map((options) =>
-    optionValue(options, removal.verb),
-  );
-  const own = optionValue(directives.options ?? [], removal.verb);
-  const values = own === undefined ? applicationValues : [own];
-  const isUnclear = (value: string | undefined): boolean => value !== undefined && !['true', 'confirm'].includes(value);
+  const guards = facts[verb]
+    ? [facts[verb]]
+    : [setup.options, setup.spec.syncPolicy?.syncOptions ?? []].map((options) => guardIn(options, verb));
+  const members = (facts.members ?? []).map((member) => ({ ...member, ...judgeMember(setup, member, removal) }));
 
   const spared =
-    (values.some(isUnclear) && `no ${removal.verb.toLowerCase()}`) ||
-    (removal.verb === 'Delete' && directives.keep && 'helm.sh/resource-policy is keep') ||
-    (removal.verb === 'Prune' && directives.hook && 'it is a hook') ||
+    (guards.includes('false') && `no ${verb.toLowerCase()}`) ||
+    (facts.keep && 'helm.sh/resource-policy is keep') ||
+    (verb === 'Prune' && facts.hook && 'it is a hook') ||
     (mayBeRendered(resource, removal.rendered) && 'the scope of its kind is not known') ||
-    (isNamespace(resource) && namespaceUse(resource.name, removal)) ||
+    (isNamespace(resource) && namespaceUse(setup, resource.name, { ...facts, members }, removal)) ||
     undefined;
   return {
     spared,
-    needsConfirmation:
-      values.includes('confirm') || removal.members?.some((member) => member.needsConfirmation) || undefined,
-    ignored: directives.compareOptions?.includes('IgnoreExtraneous') || undefined,
+    needsConfirmation: guards.includes('confirm') || members.some((member) => member.needsConfirmation) || undefined,
+    ignored: facts.ignored,
   };
+}
+
+/** Deleting a Namespace deletes all that is in it, so whatever would spare a member spares the Namespace. */
+function judgeMember(setup: Setup, { resource, facts }: Member, removal: Removal): Leftover | null {
+  if (!facts) return { spared: 'it may not be read' };
+  const isSomeoneElses = !facts.marked && !facts.controlled && !isMadeByKubernetes(resource);
+  return isSomeoneElses ? { spared: 'it is no longer ours' } : judgeLeftover(setup, resource, facts, removal);
+}
+
+function isOwnApplication({ id, cluster }: Setup, resource: ResourceRef): boolean {
+  const isNamesake = isApplication(resource) && resource.namespace === id.namespace && resource.name === id.name;
+  return isNamesake && cluster.server === LOCAL_CLUSTER.server;
 }
 
 /** While a kind's scope is a guess, the same object may be rendered with a namespace and in the inventory without one. */
@@ -77,10 +125,18 @@ function isCreatedDestination({ destinationNamespace, options, spec }: Setup, na
   );
 }
 
-function namespaceUse(namespace: string, { rendered, isUsedByOthers, members = [] }: Removal): string | undefined {
+function namespaceUse(
+  { id, cluster, controlNamespace }: Setup,
+  namespace: string,
+  { usedByOthers, members }: Pick<PruneFacts, 'usedByOthers'> & { members: (Member & Leftover)[] },
+  { rendered }: Removal,
+): string | undefined {
   // The others go unnamed: whoever reads this application may have no right to know of them.
-  if (isUsedByOthers) return 'another application uses the namespace';
-  if (members.some(({ spared }) => spared)) return 'the namespace holds a resource that is kept';
+  if (usedByOthers) return 'another application uses the namespace';
+  if (cluster.server === LOCAL_CLUSTER.server && [id.namespace, controlNamespace].includes(namespace))
+    return 'the namespace holds this Application, or its project';
+  const kept = members.find(({ spared }) => spared);
+  if (kept) return `the namespace holds a resource that is kept: ${formatRef(kept.resource)}, ${kept.spared}`;
   const inUse = rendered.entries.some(({ resource }) => resource.namespace === namespace);
   return inUse ? 'the namespace holds resources of this application' : undefined;
 }

@@ -5,7 +5,7 @@ import { evolveOperation } from '../operation/evolve.js';
 import { isTaskEvent } from '../operation/evolve-task.js';
 import { type OperationState, startOperation } from '../operation/state.js';
 import { resourceKey } from '../resource.js';
-import { forgetVanishedHooks, takeTaskEvent } from './evolve-resources.js';
+import { forgetVanished, takeTaskEvent } from './evolve-resources.js';
 import type { ApplicationState, EndedOperation, HistoryEntry } from './state.js';
 
 type End = Event<'OperationSucceeded' | 'OperationFailed'>;
@@ -71,7 +71,7 @@ function takeEnd(state: ApplicationState, operation: OperationState, end: End): 
   // One that gave way may have applied a part, so the target before it is no longer the one in place.
   else if (started.trigger === 'automated') state.tried = null;
   state.heal = started.trigger === 'self-heal' ? healOf(operation, end) : null;
-  forgetVanishedHooks(state);
+  forgetVanished(state);
   if (end.type === 'OperationSucceeded' && !started.dryRun) takeSuccess(state, operation, ended);
 }
 

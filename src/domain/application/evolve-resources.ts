@@ -5,7 +5,7 @@ import { afterChange, newerOf } from '../observations.js';
 import type { TaskEvent } from '../operation/evolve-task.js';
 import type { OperationState, TaskState } from '../operation/state.js';
 import type { ComparedResource, InventoryEntry } from '../records.js';
-import { resourceKey } from '../resource.js';
+import { isNamespace, namespaceRef, resourceKey } from '../resource.js';
 import type { ApplicationState, Resources, TrackedResource, Verdict } from './state.js';
 
 function resourcesAt(state: ApplicationState, cluster: string): Resources {
@@ -22,7 +22,11 @@ function track(
 }
 
 function untrack(resources: Resources, tracked: TrackedResource): void {
-  if (!tracked.doubtful) delete resources[resourceKey(tracked.resource)];
+  const { resource, version, owned, hook, doubtful } = tracked;
+  if (doubtful) return;
+  delete resources[resourceKey(resource)];
+  const namespace = owned && !hook && resources[resourceKey(namespaceRef(resource.namespace))];
+  if (namespace) (namespace.formerMembers ??= {})[resourceKey(resource)] = { resource, version };
 }
 
 function see(tracked: TrackedResource, live: Observation | null, version: number): void {
@@ -144,6 +148,8 @@ function takeOutcome(
       if (event.data.live === null || task.live === null) untrack(resources, tracked);
       break;
     case 'PruneSkipped':
+      // A Namespace is spared for its contents, which may have changed while it and its verdict did not.
+      if (isNamespace(task.resource)) delete tracked.verdict;
       if (!event.data.untracked) break;
       // One that has to stay in the inventory is compared again, or it would go on looking prunable.
       delete tracked.verdict;
@@ -152,11 +158,12 @@ function takeOutcome(
   }
 }
 
-/** Hooks with generated names would otherwise pile up here, one for each sync. */
-export function forgetVanishedHooks(state: ApplicationState): void {
+/** Hooks and other objects with generated names would otherwise pile up here, one for each sync. */
+export function forgetVanished(state: ApplicationState): void {
   for (const resources of Object.values(state.clusters)) {
     for (const tracked of Object.values(resources)) {
       if (tracked.hook && tracked.live === null) untrack(resources, tracked);
+      if (tracked.formerMembers && tracked.verdict?.manifest) delete tracked.formerMembers;
     }
   }
 }

@@ -6,12 +6,12 @@ import type { ConditionType, Observation } from '../events/values.js';
 import type { Context } from '../events/watching.js';
 import type { OperationState } from '../operation/state.js';
 import type { ComparedResource, InventoryEntry, ResourceResult, SourceHolder, ToolOutput } from '../records.js';
-import type { KubeObject } from '../resource.js';
+import { type KubeObject, namespaceRef, resourceKey } from '../resource.js';
 import type { NamespaceMetadata } from '../spec/application.js';
 import type { ApplicationId } from '../streams.js';
 
 /** Raise this with any change to the state's shape or meaning. Snapshots in another format are passed over. */
-export const SNAPSHOT_FORMAT = 1;
+export const SNAPSHOT_FORMAT = 2;
 
 /** A comparison's result, which holds for as long as the manifest, the basis and the live object are the same. */
 export interface Verdict extends Pick<ComparedResource, 'manifest' | 'status' | 'sharedWith' | 'failure' | 'leftover'> {
@@ -38,6 +38,8 @@ export interface TrackedResource extends InventoryEntry {
   verdict?: Verdict;
   /** The last manifest and live object that were known to match. */
   matched?: { manifest: Digest<KubeObject>; liveDigest: string; basis: string };
+  /** For a Namespace: what has left the inventory from inside it. Someone else may have taken that, or made it again. */
+  formerMembers?: Record<string, Pick<InventoryEntry, 'resource' | 'version'>>;
 }
 
 export type Resources = Record<string, TrackedResource>;
@@ -168,6 +170,20 @@ export function inventoryOf(state: ApplicationState): InventoryEntry[] {
       hook,
       ...(live ? { wave: live.wave, pruneLast: live.pruneLast } : { wave, pruneLast }),
     }));
+}
+
+/** What is in the inventory in a namespace, or has left it since a sync last ended with the Namespace rendered. */
+export function namespaceMembers(
+  resources: Resources,
+  namespace: string,
+): Pick<InventoryEntry, 'resource' | 'version'>[] {
+  const present = Object.entries(resources).filter(
+    ([, { resource, owned, hook }]) => owned && !hook && resource.namespace === namespace,
+  );
+  return Object.values({
+    ...resources[resourceKey(namespaceRef(namespace))]?.formerMembers,
+    ...Object.fromEntries(present),
+  });
 }
 
 /** Whether we compare it with the cluster, be it to sync it or only to watch. */

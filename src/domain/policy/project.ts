@@ -114,7 +114,7 @@ export function orphanPolicy(project: Project): OrphanPolicy | null {
   };
 }
 
-function isMadeByKubernetes(ref: ResourceRef): boolean {
+export function isMadeByKubernetes(ref: ResourceRef): boolean {
   return [
     `/ServiceAccount/${ref.namespace}/default`,
     `/ConfigMap/${ref.namespace}/kube-root-ca.crt`,

@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
-import type { ApplicationState } from '../../../domain/application/state.js';
+import { type ApplicationState, namespaceMembers } from '../../../domain/application/state.js';
+import type { Member, PruneFacts } from '../../../domain/events/prune-facts.js';
 import { listAt, textAt } from '../../../lib/json.js';
 import type { ManifestIndex } from '../../../domain/manifests.js';
 import { createsNamespace } from '../../../domain/namespace-metadata.js';
-import { isHidden, judgeLeftover, type Removal } from '../../../domain/pruning.js';
+import { distinctMembers, factsOf, isHidden, judgeLeftover, type Removal } from '../../../domain/pruning.js';
 import type { Leftover } from '../../../domain/records.js';
 import { isNamespace, type KubeObject, refOf } from '../../../domain/resource.js';
 import { qualifiedName } from '../../../domain/streams.js';
@@ -11,34 +12,34 @@ import { clusterOf, type Job } from './job.js';
 
 const PARALLEL_READS = 16;
 
-/** `judgeLeftover`, with what it needs to know of a Namespace's contents. */
 export async function checkPruneGuards(
   job: Job,
   live: KubeObject,
   verb: Removal['verb'],
   rendered: ManifestIndex,
 ): Promise<Leftover | null> {
+  return judgeLeftover(job.setup, refOf(live), await readPruneFacts(job, live), { verb, rendered });
+}
+
+/** What the guards need to know of an object and, for a Namespace, of its contents. */
+export async function readPruneFacts(job: Job, live: KubeObject): Promise<PruneFacts> {
   const resource = refOf(live);
-  if (!isNamespace(resource)) return judgeLeftover(job.setup, live, { verb, rendered });
-  const [isUsedByOthers, members] = await Promise.all([
-    hasOtherUsers(job, resource.name),
-    membersOf(job, resource.name, { verb, rendered }),
-  ]);
-  return judgeLeftover(job.setup, live, { verb, rendered, isUsedByOthers, members });
+  const facts = factsOf(job.setup, live);
+  if (!isNamespace(resource)) return facts;
+  const [isUsed, members] = await Promise.all([hasOtherUsers(job, resource.name), membersOf(job, resource.name)]);
+  return { ...facts, usedByOthers: isUsed || undefined, members };
 }
 
 /** Reads the whole inventory in a namespace, since a selective sync or a later wave may leave a member out of sight. */
-async function membersOf(job: Job, namespace: string, removal: Removal): Promise<Leftover[]> {
+async function membersOf(job: Job, namespace: string): Promise<Member[]> {
   const { state, setup } = job;
-  const inside = Object.values(state.clusters[setup.cluster.server] ?? {}).filter(
-    ({ resource, owned, hook }) => owned && !hook && resource.namespace === namespace,
-  );
-  const judged = await pLimit(PARALLEL_READS).map(inside, async ({ resource, version }) => {
-    if (isHidden(setup, resource)) return { spared: 'it may not be read' };
+  const inside = namespaceMembers(state.clusters[setup.cluster.server] ?? {}, namespace);
+  const members = await pLimit(PARALLEL_READS).map(inside, async ({ resource, version }): Promise<Member[]> => {
+    if (isHidden(setup, resource)) return [{ resource, facts: null }];
     const live = await clusterOf(job).get(resource, { version });
-    return live && judgeLeftover(setup, live, removal);
+    return live && !live.metadata.deletionTimestamp ? [{ resource, facts: factsOf(setup, live) }] : [];
   });
-  return judged.filter((member) => member !== null);
+  return distinctMembers(members.flat());
 }
 
 async function hasOtherUsers({ runtime, setup }: Job, namespace: string): Promise<boolean> {
