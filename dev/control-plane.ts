@@ -10,6 +10,8 @@ export interface ControlPlaneOptions {
   /** Whether to run the controller manager. True by default. */
   controllers?: boolean;
   apiServerArgs?: string[];
+  /** Fills etcd before the API server first starts. */
+  restore?: (etcdUrl: string) => Promise<void>;
 }
 
 export interface ControlPlane extends Cluster {
@@ -147,6 +149,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   const apiServerArgs = [`--etcd-servers=${etcdUrl}`, `--secure-port=${port}`, ...(options.apiServerArgs ?? [])];
   const apiServer = apiServerDaemon(folder, credentials, apiServerArgs);
   await etcd.start();
+  await options.restore?.(etcdUrl);
   await apiServer.start();
   const controllers =
     options.controllers === false ? undefined : controllerDaemon(folder, credentials(controllerToken));

@@ -14,6 +14,8 @@ export type { FileChanges, GitRepository } from './git-repository.js';
 export interface GitServerOptions {
   auth?: { username: string; password: string };
   tls?: boolean;
+  /** A free one by default. */
+  port?: number;
 }
 
 export interface GitRequestCounts {
@@ -70,9 +72,9 @@ async function answerFromGit(root: string, request: IncomingMessage, response: S
 }
 
 /** Git's smart HTTP protocol on loopback, for reading. */
-export async function startGitServer({ auth, tls }: GitServerOptions = {}): Promise<GitServer> {
+export async function startGitServer({ auth, tls, port: wanted }: GitServerOptions = {}): Promise<GitServer> {
   const root = temporaryFolder('git');
-  const port = await freePort();
+  const port = wanted ?? (await freePort());
   const url = `${tls ? 'https' : 'http'}://127.0.0.1:${port}`;
   const certificate = tls ? await loopbackCertificate() : undefined;
   const authorization = auth && `Basic ${Buffer.from(`${auth.username}:${auth.password}`).toString('base64')}`;
