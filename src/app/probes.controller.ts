@@ -1,15 +1,21 @@
-import { Controller, Get, Res } from '@nestjs/common';
+import { Controller, Get, Inject, Res } from '@nestjs/common';
 import type { Response } from 'express';
 import { pause } from '../lib/pause.js';
-import { Runtime } from './runtime.js';
+import { Registry } from 'prom-client';
+import { STORE, type Store } from '../infra/log/store.js';
+import { Readiness } from '../lib/readiness.js';
 
 const DATABASE_PATIENCE_MS = 3_000;
 
 /** The routes that every role serves, to anyone. */
 @Controller()
 export class ProbesController {
-  constructor(private readonly runtime: Runtime) {
-    runtime.readiness.add('database', () => this.checkDatabase());
+  constructor(
+    @Inject(STORE) private readonly store: Pick<Store, 'db'>,
+    private readonly checks: Readiness,
+    private readonly registry: Registry,
+  ) {
+    checks.add('database', () => this.checkDatabase());
   }
 
   @Get('healthz')
@@ -19,9 +25,7 @@ export class ProbesController {
 
   @Get('readyz')
   async readiness(@Res() response: Response): Promise<void> {
-    const problems = Object.entries(await this.runtime.readiness.problems()).map(
-      ([name, problem]) => `${name}: ${problem}\n`,
-    );
+    const problems = Object.entries(await this.checks.problems()).map(([name, problem]) => `${name}: ${problem}\n`);
     response
       .status(problems.length > 0 ? 503 : 200)
       .type('text')
@@ -30,14 +34,13 @@ export class ProbesController {
 
   @Get('metrics')
   async metrics(@Res() response: Response): Promise<void> {
-    const { metrics } = this.runtime;
-    response.type(metrics.contentType).send(await metrics.metrics());
+    response.type(this.registry.contentType).send(await this.registry.metrics());
   }
 
   private async checkDatabase(): Promise<string | null> {
     const answered = new AbortController();
     const problem = 'it does not answer';
-    const answer = this.runtime.store.db.query('SELECT 1').then(
+    const answer = this.store.db.query('SELECT 1').then(
       () => null,
       () => problem,
     );

@@ -1,20 +1,25 @@
-import type { Registry } from 'prom-client';
-import type { Clusters } from '../infra/cluster/clusters.js';
+import type { Provider } from '@nestjs/common';
+import { Registry } from 'prom-client';
+import { Clusters } from '../infra/cluster/clusters.js';
 import { Inspector } from '../streams/application/effects/inspector.js';
-import type { Append } from '../infra/log/event-log.js';
-import type { LogIdentity } from '../infra/log/identity.js';
-import type { Store } from '../infra/log/store.js';
+import { type Append, EventLog } from '../infra/log/event-log.js';
+import { LOG_IDENTITY, type LogIdentity } from '../infra/log/identity.js';
+import { STORE, type Store } from '../infra/log/store.js';
 import { Sources } from '../infra/sources/sources.js';
 import { ApplicationIndex } from '../streams/application/application-index.js';
 import { DocumentCache } from '../streams/store/documents.js';
-import { Recorder } from '../streams/store/recorder.js';
-import { inProcessTransport } from '../infra/transport/in-process.js';
-import type { Transport } from '../infra/transport/transport.js';
+import { Recorder, Recorders } from '../streams/store/recorder.js';
+import { Keyring } from '../infra/keys/keyring.js';
+import { BlobStore } from '../infra/log/blobs.js';
+import { SealedValues } from '../infra/log/sealed-values.js';
+import { Shutdown } from '../lib/shutdown.js';
+import { EffectDeps } from '../streams/application/effects/deps.js';
+import { Cursors } from '../streams/runner/cursor.js';
 import { ControlConfig } from '../infra/config/control-config.js';
-import type { Logger } from '../lib/logger.js';
-import { createMetrics } from '../lib/metrics.js';
+import { LOGGER, type Logger } from '../lib/logger.js';
+import { createMetrics } from './metrics.js';
 import type { OpenStore } from './open-store.js';
-import type { ServeOptions } from '../infra/config/options.js';
+import { SCOPE, SERVE_OPTIONS, type ServeOptions } from '../infra/config/options.js';
 import { Readiness } from '../lib/readiness.js';
 
 /** What the roles of one process share. The parts that watch or spawn are made on first use, as a relay needs none of them. */
@@ -34,8 +39,7 @@ export class Runtime {
     readonly options: ServeOptions,
     readonly logger: Logger,
     { store, identity, clusters }: OpenStore,
-    /** Ends the process, for a fault that going on would make worse. */
-    readonly abort: (error: Error) => void,
+    private readonly shutdown: Shutdown,
   ) {
     this.store = store;
     this.identity = identity;
@@ -66,11 +70,52 @@ export class Runtime {
     return new Recorder(this.store, this.documents, stream, fence);
   }
 
-  async transport(): Promise<Transport> {
-    const { kafka } = this.options;
-    if (!kafka) return inProcessTransport(this.store, this.logger);
-    const { kafkaTransport } = await import('../infra/transport/kafka-transport.js');
-    return kafkaTransport(kafka, this.identity, this.store, this.logger);
+  get effects(): EffectDeps {
+    const { clusters, sources, config, inspector, store, applications, documents, options } = this;
+    const recorders = new Recorders(store, documents);
+    return new EffectDeps(
+      clusters,
+      sources,
+      config,
+      inspector,
+      store.keyring,
+      applications,
+      documents,
+      recorders,
+      options.scope,
+    );
+  }
+
+  /** What any class of any role can ask Nest for. */
+  providers(): Provider[] {
+    const { options, store } = this;
+    const values = [
+      [SERVE_OPTIONS, options],
+      [SCOPE, options.scope],
+      [LOGGER, this.logger],
+      [LOG_IDENTITY, this.identity],
+      [STORE, store],
+      [EventLog, store.log],
+      [BlobStore, store.blobs],
+      [SealedValues, store.sealed],
+      [Keyring, store.keyring],
+      [Clusters, this.clusters],
+      [DocumentCache, this.documents],
+      [ApplicationIndex, this.applications],
+      [Inspector, this.inspector],
+      [Registry, this.metrics],
+      [Readiness, this.readiness],
+      [Shutdown, this.shutdown],
+      [Runtime, this],
+    ] as const;
+    const everywhere = [...values.map(([provide, useValue]) => ({ provide, useValue })), Recorders, Cursors];
+    if (options.roles.every((role) => role === 'relay')) return everywhere;
+    return [
+      ...everywhere,
+      { provide: ControlConfig, useValue: this.config },
+      { provide: Sources, useValue: this.sources },
+      EffectDeps,
+    ];
   }
 
   async close(): Promise<void> {

@@ -5,6 +5,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import { waitAtMost } from '../lib/pause.js';
 import { createLogger, type Logger } from '../lib/logger.js';
+import { Shutdown } from '../lib/shutdown.js';
 import { openStore } from './open-store.js';
 import type { Role, ServeOptions } from '../infra/config/options.js';
 import { ProbesController } from './probes.controller.js';
@@ -24,12 +25,13 @@ const ROLE_MODULES: Record<Role, () => Promise<Type>> = {
 @Module({ controllers: [ProbesController] })
 class ServerModule {
   static async of(runtime: Runtime): Promise<DynamicModule> {
+    const providers = runtime.providers();
     return {
       module: ServerModule,
       global: true,
       imports: await Promise.all(runtime.options.roles.map((role) => ROLE_MODULES[role]())),
-      providers: [{ provide: Runtime, useValue: runtime }],
-      exports: [Runtime],
+      providers,
+      exports: providers,
     };
   }
 }
@@ -41,11 +43,10 @@ export async function serve(options: ServeOptions): Promise<void> {
   const logger = createLogger(options.logLevel);
   const opened = await openStore(options, logger);
 
-  let end: (error?: Error) => void = () => undefined;
-  const ended = new Promise<Error | undefined>((resolve) => (end = resolve));
-  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => end());
+  const shutdown = new Shutdown();
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => shutdown.stop());
 
-  const runtime = new Runtime(options, logger, opened, end);
+  const runtime = new Runtime(options, logger, opened, shutdown);
   let app: NestExpressApplication | undefined;
   try {
     app = await createApp(runtime, logger);
@@ -54,7 +55,7 @@ export async function serve(options: ServeOptions): Promise<void> {
       { url: await app.getUrl(), roles: options.roles, namespace: options.scope.controlNamespace },
       'Serving',
     );
-    const error = await ended;
+    const error = await shutdown.requested;
     if (error) throw error;
   } finally {
     logger.info('Stopping');

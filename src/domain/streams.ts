@@ -2,6 +2,9 @@ export const SYSTEM_STREAM = 'system';
 export const APPLICATION_STREAMS = 'application/';
 export const PROJECT_STREAMS = 'project/';
 
+/** The kinds of stream that have a decider. An append to one makes it due. */
+export const DECIDED_STREAMS = [APPLICATION_STREAMS];
+
 export interface ApplicationId {
   namespace: string;
   name: string;
@@ -17,8 +20,12 @@ export function projectStream(namespace: string, name: string): string {
 
 /** The Application that a stream is about, or null for a project's stream and the system's. */
 export function applicationOf(stream: string): ApplicationId | null {
-  if (!stream.startsWith(APPLICATION_STREAMS)) return null;
-  const [namespace = '', name = ''] = stream.slice(APPLICATION_STREAMS.length).split('/');
+  return stream.startsWith(APPLICATION_STREAMS) ? idOfStream(APPLICATION_STREAMS, stream) : null;
+}
+
+/** The object that a stream named `<prefix><namespace>/<name>` is about. */
+export function idOfStream(prefix: string, stream: string): ApplicationId {
+  const [namespace = '', name = ''] = stream.slice(prefix.length).split('/');
   return { namespace, name };
 }
 

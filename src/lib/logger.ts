@@ -2,6 +2,8 @@ import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 
 export type { Logger };
 
+export const LOGGER = Symbol('logger');
+
 /** One JSON object a line, on standard error. Of an error, only its name, message and stack are written: its other members may hold a request. */
 export function createLogger(level: string): Logger {
   return pino(

@@ -4,6 +4,9 @@ import type { KafkaOptions } from '../transport/kafka-options.js';
 export const ROLES = ['api', 'watcher', 'relay', 'worker'] as const;
 export type Role = (typeof ROLES)[number];
 
+export const SERVE_OPTIONS = Symbol('serve options');
+export const SCOPE = Symbol('scope');
+
 /** Where the log and its keys are, and which cluster it is about. */
 export interface StoreOptions {
   kubeconfig?: string;

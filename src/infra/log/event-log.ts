@@ -1,5 +1,5 @@
 import type { Envelope, UnrecordedEvent } from '../../domain/events/envelope.js';
-import { APPLICATION_STREAMS } from '../../domain/streams.js';
+import { DECIDED_STREAMS } from '../../domain/streams.js';
 import type { Logger } from '../../lib/logger.js';
 import { Batcher } from '../../lib/batcher.js';
 import { type Blob, MAX_BLOB_BYTES } from './blobs.js';
@@ -154,7 +154,7 @@ function toEntry({ stream, events, blobs = [], sealed = [], fence, quiet, erase 
     events: events.map((event) => prepareEvent(stream, event)),
     blobs: onePerDigest(blobs),
     sealed: onePerDigest(sealed),
-    wake: !quiet && stream.startsWith(APPLICATION_STREAMS),
+    wake: !quiet && DECIDED_STREAMS.some((prefix) => stream.startsWith(prefix)),
     fence,
     erase,
   };

@@ -10,6 +10,8 @@ export interface LogIdentity {
 }
 
 /** The data of `LogCreated`. */
+export const LOG_IDENTITY = Symbol('log identity');
+
 export interface LogOrigin extends LogIdentity {
   keys: KeyIds;
 }

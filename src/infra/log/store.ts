@@ -15,6 +15,8 @@ export interface Store {
   keyring: Keyring;
 }
 
+export const STORE = Symbol('store');
+
 export function createStore(db: Database, keyring: Keyring, logger: Logger): Store {
   return {
     db,

@@ -5,12 +5,10 @@ import type { ApplicationId } from '../../domain/streams.js';
 import type { LeaseGrant } from '../../infra/log/leases.js';
 import { pause, untilAborted } from '../../lib/pause.js';
 import { messageOf } from '../../lib/logger.js';
-import type { Runtime } from '../../app/runtime.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import { Applications } from './applications.js';
-import type { ControlOptions } from './control.js';
 import { Poller } from './poller.js';
-import type { WatchContext } from './watch-context.js';
+import type { WatchContext, WatcherDeps } from './watch-context.js';
 import { Heartbeat } from './heartbeat.js';
 import { ensureDefaultProject, Projects } from './projects.js';
 import { Resources } from './resources.js';
@@ -28,6 +26,11 @@ function namespacesToWatch({ controlNamespace, applicationNamespaces }: Scope): 
 
 /** The work of the active watcher, from taking the lease to losing it. */
 export class ActiveWatcher implements WatchContext {
+  readonly deps: WatcherDeps['deps'];
+  readonly store: WatcherDeps['store'];
+  readonly logger: WatcherDeps['logger'];
+  readonly controlOptions: WatcherDeps['controlOptions'];
+  readonly pollIntervalMs: number | undefined;
   readonly projects: Informer;
   /** Why it is not watching; null while it is. */
   problem: string | null = 'it is starting';
@@ -37,25 +40,29 @@ export class ActiveWatcher implements WatchContext {
   private applicationSync: Applications | undefined;
 
   constructor(
-    readonly runtime: Runtime,
-    readonly controlOptions: ControlOptions,
+    { deps, store, logger, controlOptions, pollIntervalMs }: WatcherDeps,
     private readonly lease: LeaseGrant,
     readonly ended: AbortSignal,
   ) {
-    const { clusters, options, logger } = runtime;
+    this.deps = deps;
+    this.store = store;
+    this.logger = logger;
+    this.controlOptions = controlOptions;
+    this.pollIntervalMs = pollIntervalMs;
+    const { clusters, scope } = deps;
     const onApplication = (application: KubeObject, deleted: boolean): void => {
       if (this.isOurs(application)) this.applicationSync?.watched(application, deleted);
     };
-    this.informers = namespacesToWatch(options.scope).map(
+    this.informers = namespacesToWatch(scope).map(
       (namespace) =>
         new Informer(clusters.local, { group: GROUP, kind: 'Application', namespace }, onApplication, logger),
     );
-    const target = { group: GROUP, kind: 'AppProject', namespace: options.scope.controlNamespace };
+    const target = { group: GROUP, kind: 'AppProject', namespace: scope.controlNamespace };
     this.projects = new Informer(clusters.local, target, () => this.configChanged(), logger);
   }
 
   snapshot(): ConfigSnapshot {
-    return (this.currentSnapshot ??= new ConfigSnapshot(this.runtime, this.projects));
+    return (this.currentSnapshot ??= new ConfigSnapshot(this.deps, this.projects));
   }
 
   applications(): KubeObject[] {
@@ -67,14 +74,14 @@ export class ActiveWatcher implements WatchContext {
   }
 
   recorder(stream: string): Recorder {
-    return this.runtime.recorder(stream, { lease: this.lease });
+    return this.deps.recorders.open(stream, { lease: this.lease });
   }
 
   async run(): Promise<void> {
-    const unsubscribe = this.runtime.config.subscribe(() => this.configChanged());
+    const unsubscribe = this.deps.config.subscribe(() => this.configChanged());
     try {
       await this.awaitCluster();
-      await Promise.race([this.runtime.applications.catchUp(), untilAborted(this.ended)]);
+      await Promise.race([this.deps.applications.catchUp(), untilAborted(this.ended)]);
       if (!this.ended.aborted) await this.watch();
     } finally {
       unsubscribe();
@@ -83,7 +90,7 @@ export class ActiveWatcher implements WatchContext {
   }
 
   private isOurs({ metadata }: KubeObject): boolean {
-    return isInScope(this.runtime.options.scope, metadata.namespace ?? '');
+    return isInScope(this.deps.scope, metadata.namespace ?? '');
   }
 
   private configChanged(): void {
@@ -92,7 +99,7 @@ export class ActiveWatcher implements WatchContext {
   }
 
   private get isWatching(): boolean {
-    return this.runtime.config.healthy && [...this.informers, this.projects].every(({ healthy }) => healthy);
+    return this.deps.config.healthy && [...this.informers, this.projects].every(({ healthy }) => healthy);
   }
 
   /** Nothing is recorded until all is listed: a project or a cluster that has not been seen yet would look as if it were missing. */
@@ -100,15 +107,15 @@ export class ActiveWatcher implements WatchContext {
     while (!this.ended.aborted) {
       const problem = await this.whyNotReady().catch(messageOf);
       if (problem === null) return;
-      if (problem !== this.problem && problem !== LISTING) this.runtime.logger.warn(`Not watching yet: ${problem}`);
+      if (problem !== this.problem && problem !== LISTING) this.logger.warn(`Not watching yet: ${problem}`);
       this.problem = problem;
       await pause(problem === LISTING ? 25 : 1_000, this.ended);
     }
   }
 
   private async whyNotReady(): Promise<string | null> {
-    const { local } = this.runtime.clusters;
-    const { controlNamespace } = this.runtime.options.scope;
+    const { local } = this.deps.clusters;
+    const { controlNamespace } = this.deps.scope;
     for (const kind of ['Application', 'AppProject']) {
       if (!(await local.discovery.find(GROUP, kind)))
         return `the cluster has no ${kind} CRD; run: synclog crds | kubectl apply -f -`;
@@ -120,7 +127,7 @@ export class ActiveWatcher implements WatchContext {
   }
 
   private async watch(): Promise<void> {
-    const { runtime, ended } = this;
+    const { deps, ended } = this;
     const [heartbeat, projects, poller, resources] = [
       new Heartbeat(this),
       new Projects(this),
@@ -130,7 +137,7 @@ export class ActiveWatcher implements WatchContext {
     await heartbeat.note(true);
     // A refresh that was asked for again while the first was being served leaves no trace, so one more look follows each.
     const applications = (this.applicationSync = new Applications(this, (id) => poller.pollSoon(id)));
-    const unsubscribe = runtime.applications.subscribe((events) => {
+    const unsubscribe = deps.applications.subscribe((events) => {
       applications.logged(events);
       resources.logged(events);
     });
@@ -153,7 +160,7 @@ export class ActiveWatcher implements WatchContext {
         mustRecordProjects = false;
         await projects.releaseUnused();
       } catch (err) {
-        runtime.logger.debug({ err }, 'Could not record the projects');
+        this.logger.debug({ err }, 'Could not record the projects');
       }
       await pause(TICK_MS, ended);
     }

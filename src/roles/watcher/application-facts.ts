@@ -31,7 +31,7 @@ export async function differencesFromRecord(
   recorder: Recorder,
 ): Promise<Fact[]> {
   const { control, rival, begins } = verdict;
-  const { clusters } = watcher.runtime;
+  const { clusters } = watcher.deps;
   const facts: Fact[] = [];
   // Before the first wait, so that these are the blobs of the snapshot that the context was taken from.
   const isNewContext = !sameJson(context, state?.context);

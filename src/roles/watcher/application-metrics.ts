@@ -1,10 +1,14 @@
-import { Gauge } from 'prom-client';
+import { Gauge, type Registry } from 'prom-client';
 import { listAt, textAt, valueAt } from '../../lib/json.js';
 import { projectNameOf } from '../../domain/spec/application.js';
-import type { Runtime } from '../../app/runtime.js';
+import type { EffectDeps } from '../../streams/application/effects/deps.js';
 
 /** Argo CD's `argocd_app_info`. Only the active watcher has series, so that a sum over all pods counts each application once. */
-export function addApplicationInfo({ metrics, applications, documents }: Runtime, isActive: () => boolean): void {
+export function addApplicationInfo(
+  metrics: Registry,
+  { applications, documents }: Pick<EffectDeps, 'applications' | 'documents'>,
+  isActive: () => boolean,
+): void {
   new Gauge({
     name: 'argocd_app_info',
     help: 'One series for each application, with its state in the labels.',

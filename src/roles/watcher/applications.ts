@@ -61,7 +61,7 @@ export class Applications {
     this.writer = new StatusWriter(watcher);
     // A conflict that is only half known would be recorded as over, and then one application would overwrite the other.
     for (const application of watcher.applications()) {
-      const state = watcher.runtime.applications.get(idOf(application));
+      const state = watcher.deps.applications.get(idOf(application));
       if (state?.observed?.control === 'driven')
         this.claims.set(qualifiedName(state.id), this.claimOf(application, state));
     }
@@ -69,10 +69,7 @@ export class Applications {
   }
 
   lookAtAll(): void {
-    const ids = [
-      ...this.watcher.applications().map(idOf),
-      ...this.watcher.runtime.applications.all().map(({ id }) => id),
-    ];
+    const ids = [...this.watcher.applications().map(idOf), ...this.watcher.deps.applications.all().map(({ id }) => id)];
     for (const id of ids) this.changed(id);
   }
 
@@ -91,7 +88,7 @@ export class Applications {
       events.filter(({ type }) => type !== 'RefreshRequested').map((event) => event.stream),
     )) {
       const id = applicationOf(stream);
-      const state = id && this.watcher.runtime.applications.get(id);
+      const state = id && this.watcher.deps.applications.get(id);
       this.debounce.note(stream, state ?? undefined);
       if (state && isApplying(state)) this.lookLater(stream, this.debounce.busyMs(state));
       else if (state) this.lookSoon(stream);
@@ -129,7 +126,7 @@ export class Applications {
     const id = applicationOf(stream);
     if (!id || this.watcher.ended.aborted) return;
     try {
-      await this.watcher.runtime.applications.catchUp();
+      await this.watcher.deps.applications.catchUp();
       const application = this.writer.latest(stream, this.watcher.application(id));
       await (application
         ? this.keepInStep(stream, application, this.notesOn(stream, application), due)
@@ -151,12 +148,12 @@ export class Applications {
   }
 
   private say(stream: string, notes: Notes, level: 'info' | 'warn', message: string): void {
-    if (notes.said !== message) this.watcher.runtime.logger[level]({ stream }, message);
+    if (notes.said !== message) this.watcher.logger[level]({ stream }, message);
     notes.said = message;
   }
 
   private async forget(stream: string, id: ApplicationId): Promise<void> {
-    const uid = this.watcher.runtime.applications.get(id)?.observed?.uid;
+    const uid = this.watcher.deps.applications.get(id)?.observed?.uid;
     if (uid)
       await this.watcher
         .recorder(stream)
@@ -168,7 +165,7 @@ export class Applications {
   private async keepInStep(stream: string, application: KubeObject, notes: Notes, due: boolean): Promise<void> {
     const { watcher } = this;
     const id = idOf(application);
-    const known = watcher.runtime.applications.get(id);
+    const known = watcher.deps.applications.get(id);
     if (known && known.observed?.uid !== application.metadata.uid) {
       await this.forget(stream, id);
       return this.changed(id);
@@ -227,7 +224,7 @@ export class Applications {
   }
 
   private requestsIn(application: KubeObject, state: ApplicationState, recorder: Recorder): Fact[] {
-    const field = readOperationField(application, state, this.watcher.runtime.store.keyring);
+    const field = readOperationField(application, state, this.watcher.deps.keyring);
     return [
       ...terminateRequest(application, state),
       ...(field.stage === 'claimed' ? [requestedByField(application, field, recorder)] : []),
@@ -251,7 +248,7 @@ export class Applications {
     if (state?.conditions.InvalidSpecError) return null;
     const { spec } = reading;
     const { namespace: destinationNamespace = '' } = spec.destination;
-    const instance = instanceName(idOf(application), this.watcher.runtime.options.scope.controlNamespace);
+    const instance = instanceName(idOf(application), this.watcher.deps.scope.controlNamespace);
     const metadata = expandedNamespaceMetadata(
       spec,
       { instance, project: projectNameOf(spec), destinationNamespace },

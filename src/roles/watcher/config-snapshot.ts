@@ -9,7 +9,7 @@ import type { KubeObject } from '../../domain/resource.js';
 import { projectNameOf } from '../../domain/spec/application.js';
 import { clip } from '../../lib/text.js';
 import { dataOf } from '../../infra/config/control-config.js';
-import type { Runtime } from '../../app/runtime.js';
+import type { EffectDeps } from '../../streams/application/effects/deps.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 
 interface Named<T> {
@@ -23,15 +23,15 @@ export class ConfigSnapshot {
   private readonly projects = new Map<string, Named<Project> | null>();
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly deps: Pick<EffectDeps, 'config' | 'clusters' | 'documents'>,
     private readonly projectInformer: Informer,
   ) {
-    this.settings = this.named(parseSettings(dataOf(runtime.config.argoConfigMap())));
+    this.settings = this.named(parseSettings(dataOf(deps.config.argoConfigMap())));
   }
 
   contextOf(application: KubeObject): Omit<Context, 'contestedKeys'> {
     const at = (key: string): string | undefined => textAt(application, 'spec', 'destination', key);
-    const resolved = this.runtime.clusters.resolve({ server: at('server'), name: at('name') });
+    const resolved = this.deps.clusters.resolve({ server: at('server'), name: at('name') });
     return {
       project: this.projectOf(application)?.digest ?? null,
       settings: this.settings.digest,
@@ -57,8 +57,8 @@ export class ConfigSnapshot {
       const value = effectiveProject(name, {
         projects: this.projectInformer.all(),
         settings: this.settings.value,
-        repositories: this.runtime.config.access().repositories,
-        clusters: this.runtime.clusters.all().map(({ info }) => info),
+        repositories: this.deps.config.access().repositories,
+        clusters: this.deps.clusters.all().map(({ info }) => info),
       });
       project = value && this.named(value);
       this.projects.set(name, project);
@@ -67,6 +67,6 @@ export class ConfigSnapshot {
   }
 
   private named<T>(value: T): Named<T> {
-    return { value, digest: this.runtime.documents.make(value).blob.digest };
+    return { value, digest: this.deps.documents.make(value).blob.digest };
   }
 }

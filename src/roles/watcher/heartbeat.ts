@@ -11,7 +11,7 @@ export class Heartbeat {
   private isWatching = false;
   private markedAtMs = 0;
 
-  constructor(private readonly watcher: WatchContext) {}
+  constructor(private readonly watcher: Pick<WatchContext, 'store' | 'recorder'>) {}
 
   async note(isWatching: boolean): Promise<void> {
     if (isWatching && !this.isWatching) {
@@ -21,12 +21,12 @@ export class Heartbeat {
     this.isWatching = isWatching;
     if (!isWatching || Date.now() - this.markedAtMs < MARK_EVERY_MS) return;
     this.markedAtMs = Date.now();
-    await this.watcher.runtime.store.snapshots.save(MARK.name, MARK.format, 0, new Date().toISOString());
+    await this.watcher.store.snapshots.save(MARK.name, MARK.format, 0, new Date().toISOString());
   }
 
   /** Without the mark, the last event of an earlier watcher is the last moment that one is known to have watched. */
   private async lastWatchedAt(): Promise<string | null> {
-    const { snapshots, db } = this.watcher.runtime.store;
+    const { snapshots, db } = this.watcher.store;
     const mark = await snapshots.load(MARK.name, MARK.format);
     if (typeof mark?.state === 'string') return mark.state;
     const [row] = await db.query<{ time: string | Date }>(

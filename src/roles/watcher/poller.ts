@@ -29,9 +29,9 @@ export class Poller {
   }
 
   tick(): void {
-    const { applications, options } = this.watcher.runtime;
+    const { applications } = this.watcher.deps;
     const intervalMs =
-      options.pollIntervalMs ?? this.watcher.snapshot().settings.value.pollIntervalMs ?? DEFAULT_INTERVAL_MS;
+      this.watcher.pollIntervalMs ?? this.watcher.snapshot().settings.value.pollIntervalMs ?? DEFAULT_INTERVAL_MS;
     const isRound = intervalMs > 0 && performance.now() - this.lastRoundMs >= intervalMs;
     if (!isRound && this.soon.size === 0) return;
     if (isRound) this.lastRoundMs = performance.now();
@@ -43,9 +43,9 @@ export class Poller {
   }
 
   private async poll(state: ApplicationState, round: { notBefore: number; orphans: OrphanSearch }): Promise<void> {
-    const { runtime, ended } = this.watcher;
+    const { deps, ended } = this.watcher;
     const stream = applicationStream(state.id);
-    const subject = subjectOf(state, runtime.options.scope.controlNamespace);
+    const subject = subjectOf(state, deps.scope.controlNamespace);
     if (!subject || this.underway.has(stream)) return;
     this.underway.add(stream);
     try {
@@ -54,7 +54,7 @@ export class Poller {
       // A repository that the project does not permit is never contacted.
       const setup = readSetup(subject, recorder.documents);
       if ('problems' in setup) return;
-      const job = { runtime, recorder, state, setup };
+      const job = { deps, recorder, state, setup };
       for (const find of [
         (): Promise<Draft[]> => newRevision(job, round.notBefore),
         (): Promise<Draft[]> => round.orphans.findChanges(job),
@@ -63,7 +63,7 @@ export class Poller {
         if (facts.length > 0) await recorder.append(facts, { actor: ACTORS.watcher });
       }
     } catch (err) {
-      if (!ended.aborted) runtime.logger.debug({ err, stream }, 'Could not poll');
+      if (!ended.aborted) this.watcher.logger.debug({ err, stream }, 'Could not poll');
     } finally {
       this.underway.delete(stream);
     }

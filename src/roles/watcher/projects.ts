@@ -59,7 +59,7 @@ export class Projects {
 
   /** The resources finalizer keeps a deleted project for as long as applications use it. */
   async releaseUnused(): Promise<void> {
-    const { runtime, controlOptions } = this.watcher;
+    const { deps, controlOptions } = this.watcher;
     if (controlOptions.observe) return;
     for (const { metadata } of this.watcher.projects.all().filter((project) => project.metadata.deletionTimestamp)) {
       const finalizers = metadata.finalizers?.filter((finalizer) => !isFinalizer(finalizer, FINALIZERS.resources));
@@ -67,7 +67,7 @@ export class Projects {
         .applications()
         .some((user) => projectNameOf({ project: textAt(user, 'spec', 'project') }) === metadata.name);
       if (isUsed || finalizers?.length === metadata.finalizers?.length) continue;
-      await runtime.clusters.local.client.request({
+      await deps.clusters.local.client.request({
         method: 'PATCH',
         path: `${ARGO_API}/namespaces/${metadata.namespace}/appprojects/${metadata.name}`,
         query: { fieldManager: controlOptions.statusManager },
@@ -101,7 +101,7 @@ export class Projects {
   private async observeSettings(last: string | undefined): Promise<string> {
     const { value, digest } = this.watcher.snapshot().settings;
     if (digest === last) return digest;
-    const configMap = this.watcher.runtime.config.argoConfigMap();
+    const configMap = this.watcher.deps.config.argoConfigMap();
     const manager = configMap ? lastManager(configMap) : null;
     const recorder = this.watcher.recorder(SYSTEM_STREAM);
     const data = { settings: recorder.documents.write(value), manager };
@@ -112,7 +112,7 @@ export class Projects {
   }
 
   private async load(): Promise<NonNullable<Projects['recorded']>> {
-    const { log, db } = this.watcher.runtime.store;
+    const { log, db } = this.watcher.store;
     const projects = new Map<string, DataOf<'ProjectObserved'>>();
     for (const { stream, version } of await log.streams(PROJECT_STREAMS)) {
       const [last] = asEvents(await log.readStream(stream, { after: version - 1 }));

@@ -50,7 +50,7 @@ export class Resources {
   /** Lists everything anew, as when a health script has changed. */
   restart(): void {
     this.stop();
-    for (const { id } of this.watcher.runtime.applications.all()) this.touch(applicationStream(id));
+    for (const { id } of this.watcher.deps.applications.all()) this.touch(applicationStream(id));
   }
 
   logged(events: Event[]): void {
@@ -91,7 +91,7 @@ export class Resources {
   }
 
   private async flush(): Promise<void> {
-    const { runtime, ended } = this.watcher;
+    const { deps, ended } = this.watcher;
     await Promise.resolve();
     while (this.dirty.size > 0 && !ended.aborted) {
       const streams = this.dirty;
@@ -101,10 +101,10 @@ export class Resources {
       for (const { unsettled } of this.watches.values()) unsettled.clear();
       try {
         // An intent is committed before its write is sent. So after this, every echo that has been seen so far is known for one.
-        await runtime.applications.catchUp();
+        await deps.applications.catchUp();
         if (!ended.aborted) await Promise.all([...streams].map((stream) => this.report(stream)));
       } catch (err) {
-        if (!ended.aborted) runtime.logger.warn({ err }, 'Could not record changes to resources; trying again');
+        if (!ended.aborted) this.watcher.logger.warn({ err }, 'Could not record changes to resources; trying again');
         for (const stream of streams) this.dirty.add(stream);
         await pause(1_000, ended);
       }
@@ -116,7 +116,7 @@ export class Resources {
 
   private async report(stream: string): Promise<void> {
     const id = applicationOf(stream);
-    const state = id && this.watcher.runtime.applications.get(id);
+    const state = id && this.watcher.deps.applications.get(id);
     const outage = this.outages.get(stream);
     this.outages.delete(stream);
     if (!state || !isFollowed(state)) return this.unfollowRest(stream);
@@ -133,7 +133,7 @@ export class Resources {
   }
 
   private changesIn(stream: string, state: ApplicationState, server: string): Fact[] {
-    const cluster = this.watcher.runtime.clusters.get(server);
+    const cluster = this.watcher.deps.clusters.get(server);
     if (!cluster) return [];
     return Object.entries(state.clusters[server] ?? {}).flatMap(([key, tracked]): Fact[] => {
       const { resource, live: known, writing } = tracked;
@@ -204,7 +204,8 @@ export class Resources {
     cluster: Cluster,
     target: { group: string; kind: string; namespace: string },
   ): Watched {
-    const { inspector, logger } = this.watcher.runtime;
+    const { deps, logger } = this.watcher;
+    const { inspector } = deps;
     const watch = new KindWatch(
       cluster,
       target,

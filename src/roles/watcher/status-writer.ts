@@ -54,17 +54,17 @@ export class StatusWriter {
     state: ApplicationState,
     { evenIfBusy }: { evenIfBusy: boolean },
   ): Promise<Written> {
-    const { runtime } = this.watcher;
+    const { deps } = this.watcher;
     const control = state.observed?.control;
     if (control !== 'driven' && control !== 'contested') return {};
-    const index = state.render ? await runtime.documents.find(state.render.manifests) : undefined;
-    const { status, reconciling } = await runtime.applications.view(state);
+    const index = state.render ? await deps.documents.find(state.render.manifests) : undefined;
+    const { status, reconciling } = await deps.applications.view(state);
     if (control === 'contested') {
       await this.patch(stream, application, status ? conflictNotice(application, status) : []);
       return {};
     }
 
-    const field = readOperationField(application, state, runtime.store.keyring);
+    const field = readOperationField(application, state, deps.keyring);
     const claim: PatchStep[] =
       field.stage === 'unclaimed' ? [{ op: 'replace', path: '/operation', value: field.claimed }] : [];
     const isBusy = reconciling || isApplying(state);
@@ -101,7 +101,7 @@ export class StatusWriter {
   /** Null if there was nothing to write, or the object has changed; the watch then brings another look. */
   private async patch(stream: string, { metadata }: KubeObject, steps: PatchStep[]): Promise<KubeObject | null> {
     if (steps.length === 0 || this.watcher.ended.aborted) return null;
-    const response = await this.watcher.runtime.clusters.local.client.request({
+    const response = await this.watcher.deps.clusters.local.client.request({
       method: 'PATCH',
       path: `${ARGO_API}/namespaces/${metadata.namespace}/applications/${metadata.name}`,
       query: { fieldManager: this.watcher.controlOptions.statusManager },

@@ -1,15 +1,24 @@
 import type { Informer } from '../../infra/cluster/informer.js';
 import type { KubeObject } from '../../domain/resource.js';
 import type { ApplicationId } from '../../domain/streams.js';
-import type { Runtime } from '../../app/runtime.js';
+import type { EffectDeps } from '../../streams/application/effects/deps.js';
+import type { Store } from '../../infra/log/store.js';
+import type { Logger } from '../../lib/logger.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import type { ControlOptions } from './control.js';
 import type { ConfigSnapshot } from './config-snapshot.js';
 
-/** What the parts of the active watcher share, for as long as it holds the lease. */
-export interface WatchContext {
-  runtime: Runtime;
+/** The watcher's parts are made anew with each lease, so they are handed these by the one provider that Nest injects. */
+export interface WatcherDeps {
+  deps: EffectDeps;
+  store: Pick<Store, 'db' | 'log' | 'snapshots'>;
+  logger: Logger;
   controlOptions: ControlOptions;
+  pollIntervalMs: number | undefined;
+}
+
+/** What the parts of the active watcher share, for as long as it holds the lease. */
+export interface WatchContext extends WatcherDeps {
   /** Fires when the lease is lost, or the process stops. */
   ended: AbortSignal;
   projects: Informer;

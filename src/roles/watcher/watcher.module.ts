@@ -1,11 +1,18 @@
-import { Injectable, Module, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Inject, Injectable, Module, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { parseLabelSelector } from '../../domain/label-selector.js';
 import { holdLease, type Lease } from '../../infra/log/leases.js';
 import { addGauge } from '../../lib/metrics.js';
-import { Runtime } from '../../app/runtime.js';
+import { Registry } from 'prom-client';
+import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
+import { STORE, type Store } from '../../infra/log/store.js';
+import { LOGGER, type Logger } from '../../lib/logger.js';
+import { Readiness } from '../../lib/readiness.js';
+import { EffectDeps } from '../../streams/application/effects/deps.js';
 import { addApplicationInfo } from './application-metrics.js';
 import type { ControlOptions } from './control.js';
 import { ActiveWatcher } from './active-watcher.js';
+
+type WatcherOptions = Pick<ServeOptions, 'scope' | 'observe' | 'takeOver' | 'selector' | 'pollIntervalMs'>;
 
 /** Of all the replicas, the one that holds the lease watches. The others stand by, and are ready. */
 @Injectable()
@@ -13,27 +20,38 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
   private lease: Lease | undefined;
   private active: ActiveWatcher | undefined;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly deps: EffectDeps,
+    @Inject(STORE) private readonly store: Pick<Store, 'db' | 'log' | 'snapshots'>,
+    @Inject(SERVE_OPTIONS) private readonly options: WatcherOptions,
+    @Inject(LOGGER) private readonly logger: Logger,
+    private readonly readiness: Readiness,
+    private readonly metrics: Registry,
+  ) {}
 
   onApplicationBootstrap(): void {
-    const { runtime } = this;
-    const { observe, takeOver, selector, scope } = runtime.options;
+    const { deps, store, logger, readiness, metrics } = this;
+    const { observe, takeOver, selector, scope, pollIntervalMs } = this.options;
     const controlOptions: ControlOptions = {
       observe,
       takeOver,
       selector: selector === undefined ? undefined : parseLabelSelector(selector),
       statusManager: `synclog/${scope.controlNamespace}`,
     };
-    this.lease = holdLease(runtime.store.db, 'watcher', runtime.logger, async (grant, lost) => {
-      const active = (this.active = new ActiveWatcher(runtime, controlOptions, grant, lost));
+    this.lease = holdLease(store.db, 'watcher', logger, async (grant, lost) => {
+      const active = (this.active = new ActiveWatcher(
+        { deps, store, logger, controlOptions, pollIntervalMs },
+        grant,
+        lost,
+      ));
       await active.run().finally(() => (this.active = undefined));
     });
     const isActive = (): boolean => this.active !== undefined && (this.lease?.active ?? false);
-    runtime.readiness.add('watcher', () => this.active?.problem ?? null);
-    addGauge(runtime.metrics, 'synclog_watcher_active', 'Whether this replica is the one that watches.', () =>
+    readiness.add('watcher', () => this.active?.problem ?? null);
+    addGauge(metrics, 'synclog_watcher_active', 'Whether this replica is the one that watches.', () =>
       Number(isActive()),
     );
-    addApplicationInfo(runtime, isActive);
+    addApplicationInfo(metrics, deps, isActive);
   }
 
   async onModuleDestroy(): Promise<void> {

@@ -1,30 +1,16 @@
-import { Counter } from 'prom-client';
+import { Injectable } from '@nestjs/common';
+import { Counter, Registry } from 'prom-client';
 import type { OperationState } from '../../domain/operation/state.js';
-import { addGauge } from '../../lib/metrics.js';
-import type { Runtime } from '../../app/runtime.js';
-
-interface Readings {
-  queued(): number;
-  lag(): number;
-  inFlight(): number;
-}
 
 const APPLICATION_LABELS = ['namespace', 'name', 'project', 'dest_server'] as const;
 
-export class WorkerMetrics {
+/** Argo CD's counters of syncs. */
+@Injectable()
+export class SyncMetrics {
   private readonly syncs: Counter;
   private readonly seconds: Counter;
 
-  constructor({ metrics }: Runtime, readings: Readings) {
-    addGauge(metrics, 'synclog_worker_queued_applications', 'Applications that wait for a slot in this worker.', () =>
-      readings.queued(),
-    );
-    addGauge(metrics, 'synclog_consumer_lag_events', 'Events that this worker has yet to receive.', () =>
-      readings.lag(),
-    );
-    addGauge(metrics, 'synclog_operations_in_flight', 'Operations that this worker has begun and not ended.', () =>
-      readings.inFlight(),
-    );
+  constructor(metrics: Registry) {
     this.syncs = new Counter({
       name: 'argocd_app_sync_total',
       help: 'Syncs that this worker has ended.',

@@ -2,7 +2,8 @@ import { initialState } from '../../domain/application/state.js';
 import { APPLICATION_STREAMS, applicationOf } from '../../domain/streams.js';
 import type { Store } from '../../infra/log/store.js';
 import { DocumentCache, MissingDocumentError } from '../store/documents.js';
-import { foldFromLog, saveSnapshot } from '../application/load-state.js';
+import { applicationAggregate } from '../application/load-state.js';
+import { StreamFold } from '../store/fold.js';
 import { projectNext } from './write/project-next.js';
 
 export interface Rebuilt {
@@ -32,9 +33,10 @@ async function rebuildSnapshots(store: Store, documents: DocumentCache): Promise
     if (!id) continue;
     try {
       const state = initialState(id);
-      await foldFromLog(store, state, () => documents.open());
+      const fold = new StreamFold(store, applicationAggregate, stream);
+      await fold.catchUp(state, () => documents.open());
       await store.snapshots.clear([stream]);
-      await saveSnapshot(store, state);
+      if (!state.operation) await fold.saveSnapshot(state);
     } catch (error) {
       if (!(error instanceof MissingDocumentError)) throw error;
       unfolded.push({ stream, problem: error.message });

@@ -1,9 +1,10 @@
+import { Inject, Injectable } from '@nestjs/common';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { type Draft, type Origin, stamp } from '../../domain/events/index.js';
 import type { Append } from '../../infra/log/event-log.js';
-import type { Store } from '../../infra/log/store.js';
+import { STORE, type Store } from '../../infra/log/store.js';
 import { Vault } from './vault.js';
-import type { DocumentCache, DocumentSet } from './documents.js';
+import { DocumentCache, type DocumentSet } from './documents.js';
 
 /** Far less than the time after which a silent worker is replaced. */
 const FENCE_TRUST_MS = 2_000;
@@ -59,5 +60,17 @@ export class Recorder {
   discard(): void {
     this.documents.takeBlobs();
     this.vault.takeSealed();
+  }
+}
+
+@Injectable()
+export class Recorders {
+  constructor(
+    @Inject(STORE) private readonly store: Store,
+    private readonly cache: DocumentCache,
+  ) {}
+
+  open(stream: string, fence?: Append['fence']): Recorder {
+    return new Recorder(this.store, this.cache, stream, fence);
   }
 }

@@ -45,7 +45,7 @@ export class ApplicationController {
       throw invalidInput(['query.revision: is given more often than the application has sources']);
     }
     await this.models.config();
-    return this.workload.run(caller, () => previewDiff(this.runtime, state, { revisions }));
+    return this.workload.run(caller, () => previewDiff(this.runtime.effects, state, { revisions }));
   }
 
   @Serves('diffLocal')
@@ -61,7 +61,7 @@ export class ApplicationController {
       body.files.map(({ path, content }) => [path, Buffer.from(content, 'base64')]),
     );
     await this.models.config();
-    return this.workload.run(caller, () => previewDiff(this.runtime, state, { localFiles }));
+    return this.workload.run(caller, () => previewDiff(this.runtime.effects, state, { localFiles }));
   }
 
   @Serves('pastState')

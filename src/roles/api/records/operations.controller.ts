@@ -97,7 +97,7 @@ export class OperationsController {
     await Promise.all([this.models.config(), this.models.applications.fully()]);
     return this.workload.run(caller, async () => {
       const events = (await this.eventsOf(operation)).filter((event) => event.operation === operation.id);
-      return { operation: operation.id, results: await repeatDryRuns(this.runtime, events) };
+      return { operation: operation.id, results: await repeatDryRuns(this.runtime.effects, events) };
     });
   }
 

@@ -75,7 +75,7 @@ async function compareRendered(
   manifests: Manifests,
   read: () => Promise<KubeObject | null>,
 ): Promise<Finding> {
-  const { runtime, setup } = job;
+  const { deps, setup } = job;
   const violation = resourceViolation(setup.project, setup.cluster, entry.resource);
   if (violation)
     return {
@@ -97,7 +97,7 @@ async function compareRendered(
     const failure = assessment.outcome === 'failed' ? forRecord(assessment.failure) : undefined;
     if (failure?.reason === 'Conflict' && conflicts < MOST_CONFLICTS) continue;
 
-    const observation = await runtime.inspector.observe(live, setup.settings);
+    const observation = await deps.inspector.observe(live, setup.settings);
     const differences = assessment.outcome === 'failed' ? [] : assessment.differences;
     const matches = failure ? isLaterPolicy(row, observation.digest) : differences.length === 0;
     const isNoJudgement = failure && ['Conflict', 'Throttled', 'ServerError'].includes(failure.reason);
@@ -141,7 +141,7 @@ async function compareLeftover(
   if (!tracked?.owned) return { result: { status: 'Untracked' } };
   if (isHidden(job.setup, resource)) return { result: { status: 'Hidden' } };
   const live = await read();
-  const observation = await job.runtime.inspector.observe(live, job.setup.settings);
+  const observation = await job.deps.inspector.observe(live, job.setup.settings);
   const leftover = live && (await checkPruneGuards(job, live, 'Prune', index));
   if (!live || !leftover) return { result: { status: 'Untracked', live: observation } };
   const hook = directivesOf(live).hook ? true : undefined;

@@ -90,14 +90,14 @@ export function hasIgnoreRules(setup: Setup, resource: ResourceRef): boolean {
 
 /** The object that a sync would write: marked as ours and, if `keepsIgnored`, with the live values of ignored fields. */
 export async function desiredObject(
-  { runtime, setup }: Job,
+  { deps, setup }: Job,
   { resource }: Wanted,
   manifest: KubeObject,
   live: KubeObject | null,
   keepsIgnored = isOn('RespectIgnoreDifferences', setup.options),
 ): Promise<KubeObject> {
   const rules = keepsIgnored && live && ignoreRulesOf(setup, resource);
-  const object = rules ? await runtime.inspector.ignorer.withLiveValues(rules, manifest, live) : manifest;
+  const object = rules ? await deps.inspector.ignorer.withLiveValues(rules, manifest, live) : manifest;
   return withMark(object, resource, trackerOf(setup));
 }
 
@@ -119,6 +119,6 @@ export function dryRun(
   const ignored = { ...rules, jsonPointers: [...rules.jsonPointers, pointer] };
   return assess(clusterOf(job), desired, live, {
     ...options,
-    withoutIgnored: (before, after) => job.runtime.inspector.ignorer.withoutIgnored(ignored, before, after),
+    withoutIgnored: (before, after) => job.deps.inspector.ignorer.withoutIgnored(ignored, before, after),
   });
 }

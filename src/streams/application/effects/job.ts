@@ -8,21 +8,21 @@ import type { Failure } from '../../../domain/events/values.js';
 import { withoutCredentials } from '../../../domain/repository-url.js';
 import type { Setup } from '../../../domain/setup.js';
 import { clip } from '../../../lib/text.js';
-import type { Runtime } from '../../../app/runtime.js';
+import type { EffectDeps } from './deps.js';
 import type { Recorder } from '../../store/recorder.js';
 import type { ComparisonCache } from './comparison-cache.js';
 
 /** What an effect works with. An effect answers with events; it throws only if the cluster or our own store fails it. */
 export interface Job {
-  runtime: Runtime;
+  deps: EffectDeps;
   recorder: Recorder;
   state: ApplicationState;
   setup: Setup;
   comparisons?: ComparisonCache;
 }
 
-export function clusterOf({ runtime, setup }: Job): Cluster {
-  const cluster = runtime.clusters.get(setup.cluster.server);
+export function clusterOf({ deps, setup }: Job): Cluster {
+  const cluster = deps.clusters.get(setup.cluster.server);
   if (!cluster) throw new ClusterUnreachableError(setup.cluster.server, 'it has no cluster Secret');
   return cluster;
 }

@@ -91,7 +91,7 @@ async function renderAfresh(job: OperationJob): Promise<Draft[]> {
         basis = renderBasis(setup, revisions);
     }
     const prepared = sync.manifests?.length
-      ? job.runtime.sources.prepareGiven(await revealedManifests(job, request))
+      ? job.deps.sources.prepareGiven(await revealedManifests(job, request))
       : await prepareSources(job, sources, revisions);
     const rendered = await render(job, prepared, revisions, secretsLost ? [] : [state.render]);
     return [...outcomes, { type: 'ManifestsRendered', data: { ...rendered, asOf, basis, hard: false } }];

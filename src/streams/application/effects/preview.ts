@@ -22,7 +22,7 @@ import { applicationStream } from '../../../domain/streams.js';
 import { storedForm } from '../../../infra/cluster/apply/manifest.js';
 import { describeEvent } from '../../../domain/events/describe.js';
 import { evolveTask, type TaskEvent } from '../../../domain/operation/evolve-task.js';
-import type { Runtime } from '../../../app/runtime.js';
+import type { EffectDeps } from './deps.js';
 import { conceal } from '../../store/conceal.js';
 import { MissingDocumentError } from '../../store/documents.js';
 import { compareRows } from './compare.js';
@@ -64,22 +64,22 @@ async function forCaller<T>(work: () => Promise<T>): Promise<T> {
 
 /** Compares the cluster with the application's current render, or with a render of other revisions or of local files. */
 export function previewDiff(
-  runtime: Runtime,
+  deps: EffectDeps,
   live: ApplicationState,
   options: DiffOptions = {},
 ): Promise<{ revisions: string[]; resources: ResourceDiff[] }> {
   return forCaller(async () => {
     // The index goes on changing its states meanwhile.
     const state = structuredClone({ ...live, operation: null });
-    const recorder = runtime.recorder(applicationStream(state.id));
-    await Promise.all([recorder.documents.load(applicationDocuments(state)), runtime.config.synced]);
-    const subject = subjectOf(state, runtime.options.scope.controlNamespace);
+    const recorder = deps.recorders.open(applicationStream(state.id));
+    await Promise.all([recorder.documents.load(applicationDocuments(state)), deps.config.synced]);
+    const subject = subjectOf(state, deps.scope.controlNamespace);
     const setup = subject
       ? readSetup(subject, recorder.documents)
       : { problems: ['the application has not been read yet'] };
     if ('problems' in setup) throw new PreviewError(setup.problems.join('; '));
 
-    const job = { runtime, recorder, state, setup };
+    const job = { deps, recorder, state, setup };
     const { manifests, revisions } = await renderToPreview(job, options);
     const index = recorder.documents.read(manifests);
     const rows = rowsOf(state, setup, index).filter(isVisible);
@@ -87,8 +87,8 @@ export function previewDiff(
       const { resource, status, differences = [], failure, leftover } = result;
       if (status === 'Untracked' || status === 'Hidden' || result.hook) return [];
       const [before, after] = [
-        shown(runtime, object),
-        leftover ? null : shown(runtime, status === 'Synced' ? object : (predicted ?? object)),
+        shown(deps, object),
+        leftover ? null : shown(deps, status === 'Synced' ? object : (predicted ?? object)),
       ];
       const pruning = leftover && { requiresPruning: true as const, spared: leftover.spared };
       return [{ resource, status, live: before, predicted: after, differences, ...pruning, failure }];
@@ -110,7 +110,7 @@ async function renderToPreview(job: Job, { revisions: asked = [], localFiles }: 
   }
 }
 
-function shown({ store }: Runtime, object: KubeObject | null | undefined): JsonObject | null {
+function shown({ keyring }: EffectDeps, object: KubeObject | null | undefined): JsonObject | null {
   if (!object) return null;
   const form = comparableForm(isSecret(refOf(object)) ? storedForm(object) : object) as KubeObject;
   const {
@@ -121,7 +121,7 @@ function shown({ store }: Runtime, object: KubeObject | null | undefined): JsonO
   } = form.metadata;
   return conceal(
     { ...form, metadata: Object.keys(annotations).length > 0 ? { ...metadata, annotations } : metadata },
-    store.keyring,
+    keyring,
   );
 }
 
@@ -132,7 +132,7 @@ export interface RepeatedDryRun {
 }
 
 /** Makes the dry-runs of an operation's last plan again, against the cluster as it is now. */
-export function repeatDryRuns(runtime: Runtime, envelopes: Envelope[]): Promise<RepeatedDryRun[]> {
+export function repeatDryRuns(deps: EffectDeps, envelopes: Envelope[]): Promise<RepeatedDryRun[]> {
   return forCaller(async () => {
     const events = asEvents(envelopes);
     const start = events.find((event) => event.type === 'OperationStarted');
@@ -140,22 +140,22 @@ export function repeatDryRuns(runtime: Runtime, envelopes: Envelope[]): Promise<
     const planned = own.findLast((event) => event.type === 'PlanCreated');
     if (!start || !planned) throw new PreviewError('the operation made no plan, so it has no dry-runs to repeat');
 
-    const recorder = runtime.recorder(start.stream);
+    const recorder = deps.recorders.open(start.stream);
     const { documents } = recorder;
     const operation = startOperation(start);
     const rendered = own.findLast((event) => event.type === 'ManifestsRendered' && event.version < planned.version);
     // The project that holds now says what may be tried now.
     operation.context = {
       ...operation.context,
-      project: runtime.applications.get(operation.application)?.context?.project ?? operation.context.project,
+      project: deps.applications.get(operation.application)?.context?.project ?? operation.context.project,
     };
     await documents.load([planned.data.plan]);
     for (const event of [rendered, planned]) if (event) evolveOperation(operation, event, documents);
-    await Promise.all([documents.load(operationDocuments(operation)), runtime.config.synced]);
+    await Promise.all([documents.load(operationDocuments(operation)), deps.config.synced]);
     const inputs = readInputs(operation, documents);
     if ('problems' in inputs) throw new PreviewError(inputs.problems.join('; '));
 
-    const job = { runtime, recorder, state: initialState(operation.application), operation, ...inputs };
+    const job = { deps, recorder, state: initialState(operation.application), operation, ...inputs };
     const { tasks } = operation.attempt;
     const manifests = await Manifests.load(job, tasks);
     const results = new Map<TaskState, RepeatedDryRun>();

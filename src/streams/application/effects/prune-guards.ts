@@ -42,11 +42,11 @@ async function membersOf(job: Job, namespace: string): Promise<Member[]> {
   return distinctMembers(members.flat());
 }
 
-async function hasOtherUsers({ runtime, setup }: Job, namespace: string): Promise<boolean> {
+async function hasOtherUsers({ deps, setup }: Job, namespace: string): Promise<boolean> {
   const { server } = setup.cluster;
-  await runtime.applications.catchUp();
-  const others = runtime.applications.all().filter(({ id }) => qualifiedName(id) !== qualifiedName(setup.id));
-  const documents = runtime.documents.open();
+  await deps.applications.catchUp();
+  const others = deps.applications.all().filter(({ id }) => qualifiedName(id) !== qualifiedName(setup.id));
+  const documents = deps.documents.open();
   await documents.load(others.map(({ observed }) => observed?.application));
 
   const creates = ({ observed, context }: ApplicationState): boolean => {

@@ -22,9 +22,9 @@ import { SourceError } from '../../../infra/sources/source-error.js';
 import type { PreparedRender } from '../../../infra/sources/sources.js';
 import { clusterOf, type Job } from './job.js';
 
-export function resolveRevisions({ runtime, setup }: Job, sources: Source[], notBefore: number): Promise<string[]> {
+export function resolveRevisions({ deps, setup }: Job, sources: Source[], notBefore: number): Promise<string[]> {
   const { project } = buildSubjectOf(setup);
-  return Promise.all(sources.map((source) => runtime.sources.resolve(source, { project, notBefore })));
+  return Promise.all(sources.map((source) => deps.sources.resolve(source, { project, notBefore })));
 }
 
 /** The sources with other target revisions. '' leaves one as it is. */
@@ -50,7 +50,7 @@ export function prepareSources(
   options: { hard?: boolean; localFiles?: Record<string, Uint8Array> } = {},
 ): Promise<PreparedRender> {
   const { id, document, settings, project } = job.setup;
-  return job.runtime.sources.prepare({
+  return job.deps.sources.prepare({
     sources,
     revisions,
     application: {
@@ -75,9 +75,9 @@ export async function render(
   revisions: string[],
   earlier: (Render | null)[],
 ): Promise<Render> {
-  const { runtime, recorder, setup } = job;
+  const { deps, recorder, setup } = job;
   const { documents, vault } = recorder;
-  const inputs = runtime.store.keyring.digest(prepared.inputs).slice(0, 32);
+  const inputs = deps.keyring.digest(prepared.inputs).slice(0, 32);
   const same = earlier.find((candidate) => candidate?.inputs === inputs);
   await documents.load([same?.output, same?.manifests]);
 

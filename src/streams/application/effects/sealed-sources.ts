@@ -35,7 +35,7 @@ export async function revealedSources(
   return sourcesIn(job.recorder.documents.read(holder)).map((masked) => {
     const { targetRevision } = masked;
     const twin = current.find((source) =>
-      sameJson(conceal({ ...source, targetRevision } as Json, job.runtime.store.keyring), masked),
+      sameJson(conceal({ ...source, targetRevision } as Json, job.deps.keyring), masked),
     );
     if (!twin) throw new SourceError(`the source ${masked.repoURL} ${NOT_KEPT}`);
     return { ...twin, targetRevision };

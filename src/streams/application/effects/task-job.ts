@@ -23,6 +23,6 @@ export function readObject(job: TaskJob): Promise<KubeObject | null> {
   return clusterOf(job).get(job.task.resource, { version: job.task.version });
 }
 
-export function observe({ runtime, setup }: TaskJob, object: KubeObject | null): Promise<Observation | null> {
-  return runtime.inspector.observe(object, setup.settings);
+export function observe({ deps, setup }: TaskJob, object: KubeObject | null): Promise<Observation | null> {
+  return deps.inspector.observe(object, setup.settings);
 }

@@ -1,0 +1,27 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { Scope } from '../../../domain/policy/scope.js';
+import { Clusters } from '../../../infra/cluster/clusters.js';
+import { ControlConfig } from '../../../infra/config/control-config.js';
+import { SCOPE } from '../../../infra/config/options.js';
+import { Keyring } from '../../../infra/keys/keyring.js';
+import { Sources } from '../../../infra/sources/sources.js';
+import { DocumentCache } from '../../store/documents.js';
+import { Recorders } from '../../store/recorder.js';
+import { ApplicationIndex } from '../application-index.js';
+import { Inspector } from './inspector.js';
+
+/** The outside things that an application's effects work on. Effects are plain functions, so they get these through their job. */
+@Injectable()
+export class EffectDeps {
+  constructor(
+    readonly clusters: Clusters,
+    readonly sources: Sources,
+    readonly config: ControlConfig,
+    readonly inspector: Inspector,
+    readonly keyring: Keyring,
+    readonly applications: ApplicationIndex,
+    readonly documents: DocumentCache,
+    readonly recorders: Recorders,
+    @Inject(SCOPE) readonly scope: Scope,
+  ) {}
+}

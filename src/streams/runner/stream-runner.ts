@@ -1,0 +1,119 @@
+import type { Envelope } from '../../domain/events/envelope.js';
+import { type EventLog, FencedError } from '../../infra/log/event-log.js';
+import type { Subscription, Transport } from '../../infra/transport/transport.js';
+import type { Logger } from '../../lib/logger.js';
+import { pause, waitAtMost } from '../../lib/pause.js';
+import { Pool, type Slot, type Wake } from '../../lib/pool.js';
+import type { StreamDriver } from './stream-driver.js';
+import type { StreamKind } from './stream-kind.js';
+
+const SWEEP_MS = 1_000;
+const HANDOVER_MS = 5_000;
+
+/** Wakes the streams that the transport assigns to this process, on their events and their deadlines. */
+export class StreamRunner {
+  /** For each stream that is queued or being driven, the highest version that a message has told of. */
+  private readonly announced = new Map<string, number>();
+  private readonly stopping = new AbortController();
+  private readonly pool: Pool;
+  private subscription: Subscription | undefined;
+
+  constructor(
+    private readonly kinds: StreamKind[],
+    private readonly driver: StreamDriver,
+    private readonly log: EventLog,
+    concurrency: number,
+    private readonly logger: Logger,
+  ) {
+    this.pool = new Pool(concurrency, (stream, wake, slot) => this.run(stream, wake, slot));
+  }
+
+  get queued(): number {
+    return this.pool.queued;
+  }
+
+  get lag(): number {
+    return this.subscription?.lag() ?? 0;
+  }
+
+  get isReceiving(): boolean {
+    return this.subscription?.ready() ?? false;
+  }
+
+  start(transport: Transport): void {
+    if (this.stopping.signal.aborted) return;
+    this.subscription = transport.subscribe({
+      deliver: (events) => this.wake(events),
+      assignmentChanged: () => void this.sweep(),
+    });
+    // What another role of this very process has appended need not go round by Kafka.
+    this.log.onAppended((_, events) => this.wake(events.filter(({ stream }) => this.owns(stream))));
+    void this.keepSweeping();
+  }
+
+  /** The requests in flight get their outcomes on record first, so that the successor has no intent to guess about. */
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await waitAtMost(HANDOVER_MS, this.pool.close());
+    await this.subscription?.stop();
+  }
+
+  owns(stream: string): boolean {
+    return !this.stopping.signal.aborted && (this.subscription?.owns(stream) ?? false);
+  }
+
+  private kindOf(stream: string): StreamKind | undefined {
+    return this.kinds.find((kind) => stream.startsWith(kind.prefix) && kind.isInScope(stream));
+  }
+
+  private hasFolded(stream: string, version: number): boolean {
+    return version <= (this.driver.cachedState(stream)?.version ?? 0);
+  }
+
+  /** A message only wakes its stream. The events are read from the database, so write access to a topic gives no say over a cluster. */
+  private wake(events: Envelope[]): void {
+    for (const event of events) {
+      const { stream, version } = event;
+      const kind = this.hasFolded(stream, version) ? undefined : this.kindOf(stream);
+      if (!kind) continue;
+      this.announced.set(stream, Math.max(version, this.announced.get(stream) ?? 0));
+      this.pool.wake(stream, { urgent: kind.isUrgent?.(event) });
+    }
+  }
+
+  /** Serves retries and timeouts, and whatever a lost message or a dead worker has left. */
+  private async keepSweeping(): Promise<void> {
+    while (!this.stopping.signal.aborted) {
+      await this.sweep();
+      await pause(SWEEP_MS, this.stopping.signal);
+    }
+  }
+
+  private async sweep(): Promise<void> {
+    try {
+      for (const stream of await this.log.dueStreams()) {
+        if (!this.pool.has(stream) && this.owns(stream) && this.kindOf(stream)) this.pool.wake(stream, { due: true });
+      }
+    } catch (err) {
+      this.logger.debug({ err }, 'Could not look for due streams');
+    }
+  }
+
+  private async run(stream: string, { due = false, urgent }: Wake, slot: Slot): Promise<void> {
+    const kind = this.kindOf(stream);
+    // Messages about the last run's own events come in while it goes on.
+    const isEcho = !due && this.hasFolded(stream, this.announced.get(stream) ?? Infinity);
+    this.announced.delete(stream);
+    if (!kind || isEcho || !this.owns(stream)) return;
+    try {
+      const isOwned = (): boolean => this.owns(stream);
+      const announcedVersion = (): number => this.announced.get(stream) ?? 0;
+      if (await this.driver.drive({ kind, stream, due, slot, isOwned, announcedVersion })) return;
+      this.announced.set(stream, Infinity);
+      this.pool.wake(stream, { urgent });
+    } catch (err) {
+      if (err instanceof FencedError) this.logger.info({ stream }, 'Another worker has taken over');
+      else if (this.owns(stream)) this.logger.warn({ err, stream }, 'Could not drive a stream; it will be tried again');
+    }
+  }
+}
