@@ -1,12 +1,11 @@
 // Bundles that earlier versions recorded. They are never edited: a change that stops one from opening breaks a promise,
-// and one that changes a decision has to raise RULES_VERSION.
+// and one that changes a decision has to become a rule of its own in rules.ts.
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it } from '@jest/globals';
 import { readBundle } from '../../src/services/audit/bundle.js';
 import { replayOperation } from '../../src/services/audit/replay.js';
 import { asEvents, eventSchemas } from '../../src/domain/events/index.js';
-import { RULES_VERSION } from '../../src/domain/operation/state.js';
 
 const folder = new URL('histories/', import.meta.url);
 
@@ -22,9 +21,13 @@ describe.each(readdirSync(folder))('%s', (name) => {
     const starts = asEvents(events).filter((event) => event.type === 'OperationStarted');
     expect(starts.length).toBeGreaterThan(0);
 
-    for (const { operation, data } of starts) {
-      const { verdict } = await replayOperation(events, operation!, async (digest) => blobs.get(digest)?.bytes);
-      expect(data.rules === RULES_VERSION ? ['match'] : ['match', 'rules-changed']).toContain(verdict);
+    for (const { operation } of starts) {
+      const { verdict, difference } = await replayOperation(
+        events,
+        operation!,
+        async (digest) => blobs.get(digest)?.bytes,
+      );
+      expect({ operation, verdict, difference }).toEqual({ operation, verdict: 'match' });
     }
   });
 

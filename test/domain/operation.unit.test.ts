@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import type { Json, Manifest } from '../../dev/kube-api.js';
 import { replayOperation } from '../../src/services/audit/replay.js';
 import { retryDelayMs } from '../../src/domain/operation/retry.js';
+import { RULES_VERSION } from '../../src/domain/operation/rules.js';
 import { argo, configMap, deployment, job, namespace, widget, widgetDefinition } from '../support/manifests.js';
 import { Scenario, seen } from './scenario.js';
 
@@ -161,7 +162,7 @@ describe('waiting', () => {
     const scenario = started([deployment('db'), configMap('after', {}, wave(1))]);
     const behind = seen('db', { health: { status: 'Degraded' }, behind: true });
     scenario.run(once('Write', (task) => scenario.answer(task, 'ApplySucceeded', { live: behind, created: true })));
-    expect(scenario.state.operation?.attempt.waiting).toBe('waiting for healthy state of apps/Deployment/db');
+    expect(scenario.state.operation?.attempt.waiting?.message).toBe('waiting for healthy state of apps/Deployment/db');
 
     scenario
       .changed(scenario.state.operation!.attempt.tasks[0].resource, seen('db', { health: { status: 'Healthy' } }))
@@ -176,7 +177,9 @@ describe('waiting', () => {
     scenario.sync(
       once('Write', (task) => scenario.answer(task, 'PruneSucceeded', { live: seen('old', { deleting: true }) })),
     );
-    expect(scenario.after(4_999).run().state.operation?.attempt.waiting).toBe('waiting for deletion of /ConfigMap/old');
+    expect(scenario.after(4_999).run().state.operation?.attempt.waiting?.message).toBe(
+      'waiting for deletion of /ConfigMap/old',
+    );
 
     expect(scenario.after(1).run().state.lastOperation?.phase).toBe('Succeeded');
   });
@@ -209,12 +212,45 @@ describe('replay', () => {
     });
   });
 
-  it('tells a change of the rules from that', async () => {
-    const scenario = succeeded();
-    tamper(scenario);
-    scenario.events.find(({ type }) => type === 'OperationStarted').data.rules = 0;
+  it('neither replays nor drives an operation whose rules are newer than the program', async () => {
+    const scenario = new Scenario(POLICY).rendered('a1', [configMap('web')]).compared();
+    scenario.rules = RULES_VERSION + 1;
+    scenario.decideApplication();
 
     expect(await replay(scenario)).toMatchObject({ verdict: 'rules-changed' });
+    expect(() => scenario.decideOperation()).toThrow('Use a newer synclog');
+  });
+
+  const waiting = (rules: number) => {
+    const scenario = new Scenario(POLICY).rendered('a1', [deployment('db'), configMap('b', {}, wave(1))]).compared();
+    scenario.rules = rules;
+    return scenario.sync((effect) => scenario.answerWell(effect, { status: 'Progressing' }));
+  };
+
+  it.each([1, RULES_VERSION])('decides by the recorded version of the rules, %d', async (rules) => {
+    const scenario = waiting(rules);
+    expect(await replay(scenario)).toMatchObject({ verdict: 'match' });
+
+    scenario.events.find(({ type }) => type === 'OperationStarted').data.rules = rules === 1 ? RULES_VERSION : 1;
+
+    expect(await replay(scenario)).toMatchObject({ verdict: 'differs' });
+  });
+
+  it('compares codes and data, and no sentence', async () => {
+    const scenario = waiting(RULES_VERSION).given('TerminateRequested', {}, 'op-1').run();
+    const { documents, events } = scenario;
+    const end = events.at(-1).data;
+    const withResults = (change: Json) =>
+      documents.write(documents.read(end.results).map((result: Json) => ({ ...result, ...change })));
+    for (const { data } of events) if (data.message) data.message = 'in other words';
+    end.results = withResults({ message: 'in other words' });
+    expect(await replay(scenario)).toMatchObject({ verdict: 'match' });
+
+    end.results = withResults({ action: 'pruned' });
+    expect(await replay(scenario)).toMatchObject({ difference: { recorded: { type: 'OperationFailed' } } });
+
+    events.find(({ type }) => type === 'OperationWaiting').data.on.reason = 'Hook';
+    expect(await replay(scenario)).toMatchObject({ difference: { recorded: { type: 'OperationWaiting' } } });
   });
 
   it('says which blob it lacks', async () => {

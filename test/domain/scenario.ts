@@ -8,6 +8,7 @@ import { eventSchemas, type EventType } from '../../src/domain/events/index.js';
 import { canonicalJson } from '../../src/lib/json.js';
 import { indexManifests } from '../../src/domain/manifests.js';
 import { decideOperation } from '../../src/domain/operation/decide.js';
+import { RULES_VERSION } from '../../src/domain/operation/rules.js';
 import { effectiveProject } from '../../src/domain/policy/project.js';
 import { parseSettings } from '../../src/domain/policy/settings.js';
 import { LOCAL_CLUSTER, resourceKey } from '../../src/domain/resource.js';
@@ -55,6 +56,8 @@ export class Scenario {
   readonly documents = new MemoryDocuments();
   readonly events: Json[] = [];
   now = '2030-01-01T10:00:00.000Z';
+  /** The version of the rules that its operations start under. */
+  rules = RULES_VERSION;
   private operations = 0;
 
   constructor(syncPolicy: Json = {}, project: Json = {}) {
@@ -197,7 +200,8 @@ export class Scenario {
       syncTimeoutMs: 3_600_000,
     };
     const decision = decideApplication(this.state, this.documents, environment);
-    for (const { type, data, operation } of decision.events) this.given(type, data, operation);
+    for (const { type, data, operation } of decision.events)
+      this.given(type, type === 'OperationStarted' ? { ...data, rules: this.rules } : data, operation);
     if (decision.events.some(({ type }) => type === 'OperationStarted')) this.operations += 1;
     return decision;
   }

@@ -5,7 +5,7 @@ import type { DataOf, Draft } from '../events/index.js';
 import { sameJson, textAt } from '../../lib/json.js';
 import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
 import { requestOf } from '../operation/inputs.js';
-import { RULES_VERSION } from '../operation/state.js';
+import { RULES_VERSION } from '../operation/rules.js';
 import { resourceKey } from '../resource.js';
 import { type Subject, specOf } from '../setup.js';
 import { projectNameOf, sourcesOf, type SyncRequest } from '../spec/application.js';

@@ -64,7 +64,7 @@ export function activityOf({ attempt, unreachable }: OperationState): string {
   return (
     attempt.retry?.message ??
     unreachable ??
-    attempt.waiting ??
+    attempt.waiting?.message ??
     attempt.failure?.message ??
     'one or more tasks are running'
   );

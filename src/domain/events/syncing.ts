@@ -66,6 +66,13 @@ export type Request = z.infer<typeof Request>;
 export const StopCause = z.enum(['Terminated', 'TimedOut', 'Superseded', 'Released']);
 export type StopCause = z.infer<typeof StopCause>;
 
+export const Wait = z.object({
+  reason: z.enum(['SyncWindow', 'Health', 'Hook', 'Deletion', 'Confirmation']),
+  resource: ResourceRef.optional().describe('The first that is waited for'),
+  count: z.int().optional().describe('How many are, with that one'),
+});
+export type Wait = z.infer<typeof Wait>;
+
 const AttemptFailure = z.object({
   phase: z.enum(['Failed', 'Error']),
   message: z.string(),
@@ -129,7 +136,9 @@ export const syncingEvents = {
   WaveStarted: z
     .object({ basedOn, attempt, phase: SyncPhase, wave: z.int() })
     .describe('The wave before is done and healthy'),
-  OperationWaiting: z.object({ basedOn, attempt, message: z.string() }).describe('What the operation now waits for'),
+  OperationWaiting: z
+    .object({ basedOn, attempt, message: z.string(), on: Wait.optional().describe('Since version 2 of the rules') })
+    .describe('What the operation now waits for'),
 
   DryRunPassed: z
     .object({

@@ -14,6 +14,7 @@ import { type Plan, planDeletion, planSync, type PlanSource, selects } from './p
 import { failureOf } from './results.js';
 import { withSettledTasks } from './settle.js';
 import { followsTheStart, type OperationState } from './state.js';
+import { isBlocking, isIn, taskFailure, type TaskState } from './task.js';
 import { collectEvidence, failedWaits, releaseFinishedHooks, cleanUp } from './cleanup.js';
 import { awaitLastPrunes, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
 
@@ -51,9 +52,7 @@ function awaitWindow({ operation, inputs, documents, now }: StepContext): NextSt
     now,
     startedAt: operation.attempt.plan || operation.attempt.number > 1 ? operation.startedAt : undefined,
   });
-  return verdict.allowed
-    ? null
-    : waitWith(operation, 'Sync operation blocked by sync window', { wakeAt: verdict.recheckAt });
+  return verdict.allowed ? null : waitWith(operation, { reason: 'SyncWindow' }, { wakeAt: verdict.recheckAt });
 }
 
 function createPlan({ operation, inputs, documents }: StepContext): NextStep {
@@ -104,10 +103,10 @@ function createPlan({ operation, inputs, documents }: StepContext): NextStep {
 function runPlan(context: StepContext, plan: Plan): NextStep {
   const { operation } = context;
   const { tasks, step, number } = operation.attempt;
-  const hasFailure = tasks.some(({ failure }) => failure);
+  const hasFailure = tasks.some(taskFailure);
 
   // After a failed dry-run the others are still made, so that one attempt reports every invalid resource.
-  const move = nextDryRuns(operation, tasks) ?? (tasks.some(({ blocking }) => blocking) ? null : writeWave(context));
+  const move = nextDryRuns(operation, tasks) ?? (tasks.some(isBlocking) ? null : writeWave(context));
   if (move) return move;
   if (hasFailure) return settleHooks(context) ?? failOnTasks(operation, plan);
   if (operation.started.dryRun) return succeed(context);
@@ -143,21 +142,23 @@ function settleHooks({ operation, inputs, now }: StepContext): NextStep | null {
 
 function failOnTasks(operation: OperationState, plan: Plan): NextStep {
   const { tasks } = operation.attempt;
-  const failed = tasks.filter(({ failure }) => failure);
-  const inDryRun = failed.every(({ blocking, type }) => blocking && type !== 'Prune');
+  const failed = tasks.filter(taskFailure);
+  const inDryRun = failed.every((task) => isBlocking(task) && task.type !== 'Prune');
   const summary =
     failedWaits(operation).length > 0
       ? 'one or more synchronization tasks completed unsuccessfully, reason'
       : `one or more objects failed to apply${inDryRun ? ' (dry run)' : ''}, reason`;
-  const failures = failed.flatMap(({ resource, failure }) => (failure ? { resource, ...failure } : []));
+  const failures = failed.flatMap(({ resource, stage }) =>
+    stage.name === 'failed' ? { resource, ...stage.failure } : [],
+  );
   // As in Argo CD, SyncFail hooks answer a sync that went wrong, not one that was refused before it began.
-  const hasBegun =
-    !inDryRun ||
-    tasks.some(
-      ({ type, action }) => type !== 'Namespace' && !['pending', 'failed', 'skipped', 'unchanged'].includes(action),
-    );
+  const hasBegun = !inDryRun || tasks.some((task) => task.type !== 'Namespace' && hasChangedAnything(task));
   const runsSyncFail = hasBegun && !operation.started.dryRun && plan.steps.at(-1)?.phase === 'SyncFail';
   return failAttempt(operation, { phase: 'Failed', ...failureOf(summary, failures) }, runsSyncFail);
+}
+
+function hasChangedAnything(task: TaskState): boolean {
+  return task.stage.name === 'written' ? task.stage.action !== 'unchanged' : isIn(task, 'finished');
 }
 
 /** Runs the SyncFail hooks of a failed attempt to their end, whatever that is. Null once they have got there. */

@@ -2,7 +2,8 @@ import type { DeletePolicy } from '../directives.js';
 import type { NextWrite } from '../events/syncing.js';
 import { holdsOthers } from '../resource.js';
 import { announce, type NextStep, perform } from './effects.js';
-import type { OperationState, TaskState } from './state.js';
+import type { OperationState } from './state.js';
+import { taskFailure, type TaskState } from './task.js';
 
 const RELEASE: NextWrite = { method: 'Patch', purpose: 'ReleaseHook' };
 const REMOVE: NextWrite = { method: 'Delete', purpose: 'HookCleanup' };
@@ -17,12 +18,12 @@ export function collectEvidence(tasks: TaskState[]): NextStep | null {
 }
 
 export function failedWaits({ attempt }: OperationState): TaskState[] {
-  return attempt.tasks.filter(({ failure }) => failure?.reason === 'HookFailed' || failure?.reason === 'Degraded');
+  return attempt.tasks.filter((task) => ['HookFailed', 'Degraded'].includes(taskFailure(task)?.reason ?? ''));
 }
 
 /** Lifts our finalizer from the hooks whose success is on record. */
 export function releaseFinishedHooks(operation: OperationState): NextStep | null {
-  return doChores(operation, ({ held, stage }) => (held && stage === 'finished' ? RELEASE : null));
+  return doChores(operation, ({ held, stage }) => (held && stage.name === 'finished' ? RELEASE : null));
 }
 
 /** What is left to do when an attempt's outcome is settled. Delete policies follow that outcome, not each hook's own. */
@@ -35,7 +36,7 @@ export function cleanUp(
   const removesHooks = operation.stop?.cause !== 'Released';
   return doChores(operation, ({ resource, held, placed, stage, deletePolicies, doubtful }) => {
     if (held) return RELEASE;
-    const isSpent = stage === 'written' || deletePolicies?.includes(outcome);
+    const isSpent = stage.name === 'written' || deletePolicies?.includes(outcome);
     if (placed && removesHooks && isSpent && !holdsOthers(resource)) return REMOVE;
     // The write was not repeated, so its fence still fits, and a worker that is only frozen could yet send it.
     return doubtful ? FENCE : null;

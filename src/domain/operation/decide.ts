@@ -9,6 +9,7 @@ import { type NextStep, type OperationEffect, perform, record } from './effects.
 import { failForGood } from './ending.js';
 import { type OperationInputs, readInputs, retryOf } from './inputs.js';
 import { retryDelayMs } from './retry.js';
+import { unknownRules } from './rules.js';
 import type { OperationState } from './state.js';
 import { collectEvidence, failedWaits, cleanUp } from './cleanup.js';
 import { runningHooks, underway } from './wave.js';
@@ -47,6 +48,8 @@ export function decideOperation(
   now: string,
 ): Decision<OperationEffect> {
   if (operation.ended) return decision();
+  const unknown = unknownRules(operation);
+  if (unknown) throw new Error(unknown);
   const { timeoutMs } = operation.started;
   const deadline = timeoutMs > 0 ? later(operation.attempt.startedAt, timeoutMs) : null;
   const isOver = operation.stop !== null || givesWayAtOnce(operation) || (deadline !== null && now >= deadline);
@@ -104,7 +107,7 @@ function stopAttempt({ operation, inputs }: Situation): NextStep {
     return failAttempt(operation, { phase: 'Failed', message: superseded, cause: 'Superseded' });
 
   const awaited = attempt.waiting && 'setup' in inputs ? underway(operation, inputs) : [];
-  const activity = unreachable ?? attempt.waiting;
+  const activity = unreachable ?? attempt.waiting?.message;
   const message = `Operation terminated: the attempt timed out after ${started.timeoutMs / 1000}s${activity ? ` (${activity})` : ''}`;
   return collectEvidence(awaited) ?? failAttempt(operation, { phase: 'Failed', message, cause: 'TimedOut' });
 }

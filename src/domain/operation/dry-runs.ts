@@ -1,10 +1,11 @@
 import type { Decided } from '../decision.js';
 import { formatRef } from '../resource.js';
 import { type NextStep, type OperationEffect, perform } from './effects.js';
-import { about, type OperationState, type TaskState } from './state.js';
+import { about, type OperationState } from './state.js';
+import { isIn, type TaskState } from './task.js';
 
 export function dryRunOf(task: TaskState): OperationEffect {
-  return { type: 'DryRun', task: task.index, final: task.stage === 'postponed', settling: task.deferred };
+  return { type: 'DryRun', task: task.index, final: isIn(task, 'postponed'), settling: task.deferral !== null };
 }
 
 /** The tasks that this one's dry-run still has to wait for. One that will change nothing holds nobody up. */
@@ -12,12 +13,13 @@ export function unmetNeeds(operation: OperationState, task: TaskState): TaskStat
   const { tasks, failure } = operation.attempt;
   return (task.needs ?? [])
     .flatMap((index) => tasks[index] ?? [])
-    .filter(({ stage, changes, next, step }) => {
+    .filter((needed) => {
       // Once the attempt has failed, nothing but its SyncFail hooks is going to be written.
-      if (failure && step !== task.step) return false;
-      return stage === 'ready'
-        ? changes && next !== null
-        : !['settled', 'written', 'finished', 'skipped'].includes(stage);
+      if (failure && needed.step !== task.step) return false;
+      const { stage } = needed;
+      return stage.name === 'ready'
+        ? stage.changes && stage.next !== null
+        : !isIn(needed, 'settled', 'written', 'finished', 'skipped');
     });
 }
 
@@ -25,7 +27,7 @@ export function unmetNeeds(operation: OperationState, task: TaskState): TaskStat
 export function nextDryRuns(operation: OperationState, tasks: TaskState[]): NextStep | null {
   const effects: OperationEffect[] = [];
   for (const task of tasks) {
-    if (task.stage === 'unchecked' && unmetNeeds(operation, task).length === 0) effects.push(dryRunOf(task));
+    if (isIn(task, 'unchecked') && unmetNeeds(operation, task).length === 0) effects.push(dryRunOf(task));
   }
   return effects.length > 0 ? perform(effects) : null;
 }
@@ -33,7 +35,7 @@ export function nextDryRuns(operation: OperationState, tasks: TaskState[]): Next
 /** For the tasks that are still unchecked when `nextDryRuns` has nothing more to do. */
 export function deferrals(operation: OperationState, tasks: TaskState[]): Decided[] {
   return tasks
-    .filter(({ stage, deferred }) => stage === 'unchecked' && !deferred)
+    .filter((task) => isIn(task, 'unchecked') && task.deferral === null)
     .map((task) => {
       const needed = unmetNeeds(operation, task).map(({ resource }) => formatRef(resource));
       const message = `this sync first has to write ${needed.join(' and ')}`;

@@ -1,7 +1,10 @@
 import { type Decided, type Decision, decision } from '../decision.js';
-import type { NextWrite } from '../events/syncing.js';
+import type { NextWrite, Wait } from '../events/syncing.js';
+import { sameJson } from '../../lib/json.js';
 import { later } from '../../lib/time.js';
-import { about, type OperationState, type TaskState } from './state.js';
+import { follows } from './rules.js';
+import { about, type OperationState } from './state.js';
+import type { TaskState } from './task.js';
 
 export type OperationEffect =
   | { type: 'RenderForOperation' }
@@ -62,16 +65,31 @@ function intent(
   return { type, data: { method, note, hook, manifest: purpose ? undefined : task.manifest, ...common } };
 }
 
-/** Says what the operation waits for, if that is not on record yet, and then gives up the worker. */
-export function waitWith(operation: OperationState, message: string, parts: Partial<NextStep> = {}): NextStep {
-  const { number: attempt, waiting } = operation.attempt;
-  return waiting === message ? decision(parts) : record({ type: 'OperationWaiting', data: { attempt, message } });
+const WAITS: Record<Wait['reason'], string> = {
+  SyncWindow: 'Sync operation blocked by sync window',
+  Health: 'waiting for healthy state of',
+  Hook: 'waiting for completion of hook',
+  Deletion: 'waiting for deletion of',
+  Confirmation: 'waiting for pruning confirmation of',
+};
+
+function describeWait({ reason, resource, count = 1 }: Wait): string {
+  const first = resource ? ` ${resource.group}/${resource.kind}/${resource.name}` : '';
+  return `${WAITS[reason]}${first}${count > 1 ? ` and ${count - 1} more` : ''}`;
 }
 
-export function waitFor(operation: OperationState, now: string, what: string, tasks: TaskState[]): NextStep {
-  const [first, ...others] = tasks.map(({ resource: { group, kind, name } }) => `${group}/${kind}/${name}`);
-  const more = others.length > 0 ? ` and ${others.length} more` : '';
-  return waitWith(operation, `waiting for ${what} ${first}${more}`, {
+/** Says what the operation waits for, if that is not on record yet, and then gives up the worker. */
+export function waitWith(operation: OperationState, wait: Wait, parts: Partial<NextStep> = {}): NextStep {
+  const { number: attempt, waiting } = operation.attempt;
+  const message = describeWait(wait);
+  const on = follows(operation, 'waitsHaveCodes') ? wait : undefined;
+  const isOnRecord = on ? sameJson(waiting?.on, on) : waiting?.message === message;
+  return isOnRecord ? decision(parts) : record({ type: 'OperationWaiting', data: { attempt, message, on } });
+}
+
+export function waitFor(operation: OperationState, now: string, reason: Wait['reason'], tasks: TaskState[]): NextStep {
+  const wait = { reason, resource: tasks[0]?.resource, count: tasks.length };
+  return waitWith(operation, wait, {
     rechecks: tasks.slice(0, MOST_RECHECKED).map(({ index }) => ({ type: 'Read', task: index, onlyNews: true })),
     wakeAt: later(now, WAIT_RECHECK_MS),
   });

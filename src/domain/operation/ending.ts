@@ -41,7 +41,7 @@ function successMessage({ started, attempt }: OperationState): string {
   if (started.trigger === 'deletion') return 'successfully deleted';
   if (!started.dryRun) return `successfully synced (${attempt.tasks.length > 0 ? 'all tasks run' : 'no more tasks'})`;
   const unchecked = attempt.tasks
-    .filter(({ stage, deferred }) => stage !== 'skipped' && deferred)
+    .filter(({ stage, deferral }) => stage.name !== 'skipped' && deferral !== null)
     .map(({ resource }) => formatRef(resource));
   const rest = unchecked.length > 0 ? `; could not be checked until a real sync: ${listSome(unchecked, ', ')}` : '';
   return `successfully synced (dry run)${rest}`;

@@ -2,7 +2,19 @@ import type { DataOf, Event } from '../events/index.js';
 import type { Purpose } from '../events/syncing.js';
 import type { Failure, Observation } from '../events/values.js';
 import { newerOf } from '../observations.js';
-import { needsHookFinalizer, type TaskState } from './state.js';
+import {
+  awaitVacancy,
+  fail,
+  finishHook,
+  isIn,
+  makeReady,
+  markWritten,
+  postpone,
+  recheck,
+  skip,
+  startHook,
+  type TaskState,
+} from './task.js';
 
 export type TaskEvent = Extract<Event, { data: { task: number } }>;
 
@@ -22,7 +34,7 @@ export function evolveTask(task: TaskState, event: TaskEvent): void {
       return deferDryRun(task, event.data);
     case 'DryRunFailed':
       if (event.data.reason === 'Conflict' && ++task.rereads <= MOST_REREADS) return;
-      return fail(task, event.data, task.stage !== 'postponed');
+      return fail(task, event.data, !isIn(task, 'postponed'));
     case 'NamespaceApplyStarted':
     case 'ApplyStarted':
     case 'PruneStarted':
@@ -38,18 +50,12 @@ export function evolveTask(task: TaskState, event: TaskEvent): void {
     case 'PruneFailed':
       return failWrite(task, event.data);
     case 'PruneSkipped':
-      Object.assign(task, {
-        stage: 'skipped',
-        action: event.data.untracked ? 'unchanged' : 'skipped',
-        message: event.data.message,
-      });
-      return;
+      return skip(task, event.data.untracked, event.data.message);
     case 'ResourceRead':
-      if (event.data.failure) return giveUpTidying(task);
+      if (event.data.failure) return giveUpCleanup(task);
       return seeRead(task, event.data.live);
     case 'HookSucceeded':
-      task.stage = 'finished';
-      return;
+      return finishHook(task);
     case 'WaitFailed':
       return fail(task, event.data, false);
     case 'EvidenceRecorded':
@@ -60,13 +66,13 @@ export function evolveTask(task: TaskState, event: TaskEvent): void {
 
 export function seeLive(task: TaskState, live: Observation | null): void {
   const leftOrReplaced = live === null || !live.deleting;
-  if (task.stage === 'vacating' && leftOrReplaced && live?.uid !== task.live?.uid) task.stage = 'unchecked';
+  if (isIn(task, 'vacating') && leftOrReplaced && live?.uid !== task.live?.uid) recheck(task);
   task.live = live;
 }
 
 function seeRead(task: TaskState, live: Observation | null): void {
-  // A hook of the same name that someone made after ours is not ours to tidy up.
-  if (task.placed && live?.uid !== task.placedUid) Object.assign(task, { placed: false, held: false });
+  // A hook of the same name that someone made after ours is not ours to clean up.
+  if (task.placed && live?.uid !== task.placedUid) disownHook(task);
   if (task.doubtful?.resourceVersion !== live?.resourceVersion) task.doubtful = null;
   task.read = live;
   seeLive(task, newerOf(task.live, live));
@@ -74,51 +80,36 @@ function seeRead(task: TaskState, live: Observation | null): void {
 
 function passDryRun(task: TaskState, { live, differences, next }: DataOf<'DryRunPassed'>): void {
   seeRead(task, live);
-  Object.assign(task, { stage: 'ready', next, changes: live === null || differences.length > 0 });
+  makeReady(task, next, live === null || differences.length > 0);
   // The hook of this very attempt is there already: a worker that was given up for dead has made it.
-  if (task.type === 'Hook' && next === null) place(task, live);
+  if (task.type === 'Hook' && next === null) startHook(task, live);
 }
 
 function deferDryRun(task: TaskState, { until, live, next, message }: DataOf<'DryRunDeferred'>): void {
-  Object.assign(task, { deferred: true, message });
+  task.deferral = message;
   if (live !== undefined) seeRead(task, live);
-  if (until === 'OwnApply') task.stage = 'postponed';
-  if (until === 'Prepared')
-    Object.assign(task, { stage: next ? 'ready' : 'vacating', next: next ?? null, changes: true });
+  if (until === 'OwnApply') postpone(task);
+  else if (until === 'Prepared' && next) makeReady(task, next, true);
+  else if (until === 'Prepared') awaitVacancy(task);
 }
 
-function place(task: TaskState, live: Observation | null): void {
-  Object.assign(task, {
-    stage: 'written',
-    action: 'created',
-    placed: true,
-    placedUid: live?.uid,
-    held: needsHookFinalizer(task),
-  });
+function closeIntent(task: TaskState): void {
+  task.intent = null;
+  task.read = undefined;
 }
 
 function succeedWrite(task: TaskState, { purpose, live }: { purpose?: Purpose; live: Observation | null }): void {
   const created = task.intent?.data.precondition === null;
-  const isTidying = task.stage !== 'ready';
   // The watcher may have seen a deleted object go before the answer to its delete was recorded.
   const isSeenGone = task.intent?.type === 'PruneStarted' && task.live === null;
-  Object.assign(task, {
-    intent: null,
-    read: undefined,
-    doubtful: null,
-    live: isSeenGone ? null : newerOf(task.live, live),
-  });
+  closeIntent(task);
+  task.doubtful = null;
+  task.live = isSeenGone ? null : newerOf(task.live, live);
 
-  if (isTidying || purpose === 'Fence') return finishChore(task, purpose);
-  if (purpose !== undefined) {
-    task.stage = purpose === 'Replace' && task.live?.deleting ? 'vacating' : 'unchecked';
-    if (++task.preparations > MOST_PREPARATIONS) fail(task, KEEPS_NEEDING_REPAIR, false);
-  } else if (task.type === 'Hook') {
-    place(task, live);
-  } else {
-    task.stage = 'written';
-    task.action = task.type === 'Prune' ? 'pruned' : created ? 'created' : task.changes ? 'configured' : 'unchanged';
-  }
+  if (isCleanup(task, purpose)) finishCleanup(task, purpose);
+  else if (purpose !== undefined) finishPreparation(task, purpose);
+  else if (task.type === 'Hook') startHook(task, live);
+  else markWritten(task, created);
 }
 
 const KEEPS_NEEDING_REPAIR: Failure = {
@@ -133,32 +124,44 @@ const KEEPS_CHANGING: Failure = {
   permanent: false,
 };
 
+function finishPreparation(task: TaskState, purpose: Purpose): void {
+  if (++task.preparations > MOST_PREPARATIONS) fail(task, KEEPS_NEEDING_REPAIR, false);
+  else if (purpose === 'Replace' && task.live?.deleting) awaitVacancy(task);
+  else recheck(task);
+}
+
 function failWrite(task: TaskState, failure: Failure & { purpose?: Purpose }): void {
-  const isTidying = task.stage !== 'ready' || failure.purpose === 'Fence';
-  if (failure.reason === 'Unknown' && !isTidying) task.doubtful = task.intent?.data.precondition ?? null;
-  Object.assign(task, { intent: null, read: undefined });
+  const cleansUp = isCleanup(task, failure.purpose);
+  if (failure.reason === 'Unknown' && !cleansUp) task.doubtful = task.intent?.data.precondition ?? null;
+  closeIntent(task);
 
   const readsAgain = ['Conflict', 'Throttled', 'Unknown'].includes(failure.reason);
   if (readsAgain && ++task.rereads <= MOST_REREADS) {
-    if (!isTidying) task.stage = 'unchecked';
-  } else if (isTidying) {
-    finishChore(task, failure.purpose);
+    if (!cleansUp) recheck(task);
+  } else if (cleansUp) {
+    finishCleanup(task, failure.purpose);
   } else {
     fail(task, failure.reason === 'Conflict' ? KEEPS_CHANGING : failure, task.type === 'Prune');
   }
 }
 
-function finishChore(task: TaskState, purpose: Purpose | undefined): void {
+/** Whether a write comes after the task's own work, so that its outcome leaves the task's stage alone. */
+function isCleanup(task: TaskState, purpose: Purpose | undefined): boolean {
+  return !isIn(task, 'ready') || purpose === 'Fence';
+}
+
+function finishCleanup(task: TaskState, purpose: Purpose | undefined): void {
   if (purpose === 'ReleaseHook') task.held = false;
   if (purpose === 'HookCleanup') task.placed = false;
   if (purpose === 'Fence') task.doubtful = null;
 }
 
-function giveUpTidying(task: TaskState): void {
-  Object.assign(task, { held: false, placed: false, doubtful: null });
+function disownHook(task: TaskState): void {
+  task.placed = false;
+  task.held = false;
 }
 
-function fail(task: TaskState, { reason, message, field, code, permanent }: Failure, blocking: boolean): void {
-  const failure = { reason, message, field, code, permanent };
-  Object.assign(task, { stage: 'failed', action: 'failed', failure, blocking });
+function giveUpCleanup(task: TaskState): void {
+  disownHook(task);
+  task.doubtful = null;
 }

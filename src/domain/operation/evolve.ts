@@ -4,7 +4,8 @@ import type { Control } from '../events/values.js';
 import { afterChange } from '../observations.js';
 import { resourceKey } from '../resource.js';
 import { evolveTask, isTaskEvent, seeLive } from './evolve-task.js';
-import { type Attempt, newAttempt, newTaskState, type OperationState } from './state.js';
+import { type Attempt, newAttempt, type OperationState } from './state.js';
+import { isIn, newTaskState, nextWriteOf, recheck } from './task.js';
 
 export const REMOVED = 'the Application was deleted';
 
@@ -54,11 +55,9 @@ function seeChange(attempt: Attempt, change: DataOf<'ResourceChanged'>): void {
   if (!attempt.plan) attempt.changedBeforePlan = true;
   for (const task of attempt.tasksByKey.get(resourceKey(change.resource)) ?? []) {
     seeLive(task, afterChange(task.live, change));
-    if (task.stage === 'settled' && task.step >= attempt.step) task.stage = 'unchecked';
+    if (isIn(task, 'settled') && task.step >= attempt.step) recheck(task);
     // Whoever is asked to confirm a delete may answer by editing the object instead.
-    if (task.stage === 'ready' && task.next?.needsConfirmation && task.live?.digest !== task.read?.digest) {
-      task.stage = 'unchecked';
-    }
+    if (nextWriteOf(task)?.needsConfirmation && task.live?.digest !== task.read?.digest) recheck(task);
   }
 }
 
@@ -78,12 +77,15 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
   switch (event.type) {
     case 'ManifestsRendered': {
       const { asOf, basis, hard, ...render } = event.data;
-      Object.assign(operation, { render, revisions: render.revisions, unreachable: null });
+      operation.render = render;
+      operation.revisions = render.revisions;
+      operation.unreachable = null;
       break;
     }
     case 'RenderFailed':
       attempt.renderFailure = { message: event.data.message, output: event.data.output };
-      Object.assign(operation, { revisions: event.data.revisions, unreachable: null });
+      operation.revisions = event.data.revisions;
+      operation.unreachable = null;
       break;
     case 'PlanCreated':
       attempt.plan = documents.read(event.data.plan);
@@ -100,13 +102,14 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       break;
     case 'OperationWaiting':
       if (attempt.waiting === null) attempt.waitedSince = event.time;
-      attempt.waiting = event.data.message;
+      attempt.waiting = { message: event.data.message, on: event.data.on };
       break;
     case 'ClusterUnreachable':
       operation.unreachable = event.data.message;
       break;
     case 'AttemptFailed':
-      Object.assign(attempt, { failure: event.data, waiting: null });
+      attempt.failure = event.data;
+      attempt.waiting = null;
       if (event.data.runsSyncFail && attempt.plan) enterStep(attempt, attempt.plan.steps.length - 1);
       break;
     case 'RetryScheduled':
@@ -134,10 +137,11 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
 }
 
 function enterStep(attempt: Attempt, step: number): void {
-  Object.assign(attempt, { step, waiting: null });
+  attempt.step = step;
+  attempt.waiting = null;
   if (attempt.waitedSince === null) return;
   // What was read before a wait of unknown length says little about the objects now.
   for (const task of attempt.tasks) {
-    if (task.step === step && (task.stage === 'ready' || task.stage === 'settled')) task.stage = 'unchecked';
+    if (task.step === step && isIn(task, 'ready', 'settled')) recheck(task);
   }
 }

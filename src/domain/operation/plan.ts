@@ -178,7 +178,9 @@ function arrange(unordered: Unplaced[], createdNamespace: string | null): Pick<P
   for (const task of unordered.toSorted(compareTasks)) {
     for (const provider of providersOf(task)) {
       const movable = holdsOthers(provider.resource);
-      if (movable && compareSteps(provider, task) > 0) Object.assign(provider, { phase: task.phase, wave: task.wave });
+      if (!movable || compareSteps(provider, task) <= 0) continue;
+      provider.phase = task.phase;
+      provider.wave = task.wave;
     }
   }
   const ordered = unordered.toSorted(compareTasks);

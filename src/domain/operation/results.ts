@@ -3,7 +3,8 @@ import type { Failure } from '../events/values.js';
 import type { ResourceResult, ResultAction } from '../records.js';
 import { formatRef, type ResourceRef } from '../resource.js';
 import { clip, listSome } from '../../lib/text.js';
-import type { OperationState, TaskState } from './state.js';
+import type { OperationState } from './state.js';
+import { taskFailure, type TaskState } from './task.js';
 
 const MOST_FAILURES = 20;
 
@@ -26,13 +27,14 @@ export function failureOf(
 export function resultsOf(operation: OperationState, skipsUnchanged = false): ResourceResult[] {
   const { plan, tasks } = operation.attempt;
   return tasks.flatMap((task): ResourceResult[] => {
-    const { type, resource, version, images, failure, stage } = task;
+    const { type, resource, version, images, stage } = task;
+    const failure = taskFailure(task);
     const step = plan?.steps[task.step];
     const action = actionOf(operation, task);
     const isNoNews = action === 'unchanged' && (type !== 'Apply' || skipsUnchanged);
     const isUnusedHook = step?.phase === 'SyncFail' && action === 'pending';
     if (!step || isNoNews || isUnusedHook) return [];
-    const isRunning = action === 'pending' || (type === 'Hook' && stage === 'written');
+    const isRunning = action === 'pending' || (type === 'Hook' && stage.name === 'written');
     return [
       {
         resource,
@@ -50,22 +52,32 @@ export function resultsOf(operation: OperationState, skipsUnchanged = false): Re
   });
 }
 
-function actionOf(
-  { attempt, started }: OperationState,
-  { stage, next, step, action, type, live }: TaskState,
-): ResultAction {
-  if (stage === 'settled' && step <= attempt.step) return 'unchanged';
-  if (stage !== 'ready') return action;
-  if (!started.dryRun) return next === null && step <= attempt.step ? 'unchanged' : action;
-  if (next === null) return 'unchanged';
-  return type === 'Prune' ? 'pruned' : live ? 'configured' : 'created';
+function actionOf({ attempt, started }: OperationState, { stage, step, type, live }: TaskState): ResultAction {
+  const isReached = step <= attempt.step;
+  switch (stage.name) {
+    case 'settled':
+      return isReached ? 'unchanged' : 'pending';
+    case 'ready':
+      if (stage.next === null) return isReached || started.dryRun ? 'unchanged' : 'pending';
+      if (!started.dryRun) return 'pending';
+      return type === 'Prune' ? 'pruned' : live ? 'configured' : 'created';
+    case 'written':
+      return stage.action;
+    case 'finished':
+      return 'created';
+    case 'skipped':
+      return stage.untracked ? 'unchanged' : 'skipped';
+    case 'failed':
+      return 'failed';
+    default:
+      return 'pending';
+  }
 }
 
-function messageOf({ started }: OperationState, task: TaskState, action: ResultAction): string {
-  if (task.failure) return describeFailure(task.failure);
-  if (action === 'skipped') return task.message;
-  if (action === 'pending')
-    return task.deferred && task.stage !== 'ready' ? `not checked: ${task.message}` : 'not applied';
-  const note = task.next?.note ? ` (${task.next.note})` : '';
-  return `${action}${note}${started.dryRun ? ' (dry run)' : ''}`;
+function messageOf({ started }: OperationState, { stage, deferral }: TaskState, action: ResultAction): string {
+  if (stage.name === 'failed') return describeFailure(stage.failure);
+  if (stage.name === 'skipped') return stage.message;
+  if (action === 'pending') return deferral && stage.name !== 'ready' ? `not checked: ${deferral}` : 'not applied';
+  const note = stage.name === 'ready' ? stage.next?.note : 'note' in stage && stage.note;
+  return `${action}${note ? ` (${note})` : ''}${started.dryRun ? ' (dry run)' : ''}`;
 }

@@ -5,7 +5,8 @@ import { dryRunOf, unmetNeeds } from './dry-runs.js';
 import { announce, type NextStep, perform, record, waitFor } from './effects.js';
 import type { OperationInputs } from './inputs.js';
 import { kindRank } from './kind-order.js';
-import { about, type OperationState, type TaskState } from './state.js';
+import { about, type OperationState } from './state.js';
+import { isIn, nextWriteOf, type TaskState } from './task.js';
 
 const LAST_PRUNES_MS = 5_000;
 
@@ -14,30 +15,30 @@ export function currentWave({ attempt }: OperationState): TaskState[] {
 }
 
 export function runningHooks({ attempt }: OperationState): TaskState[] {
-  return attempt.tasks.filter(({ type, stage }) => type === 'Hook' && stage === 'written');
+  return attempt.tasks.filter(({ type, stage }) => type === 'Hook' && stage.name === 'written');
 }
 
 /** The next writes of the current wave, or the wait that comes before them. Null when it has none left to make. */
 export function nextWrites(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
   const wave = currentWave(operation);
-  const vacating = wave.filter(({ stage }) => stage === 'vacating');
-  if (vacating.length > 0) return waitFor(operation, now, 'deletion of', vacating);
+  const vacating = wave.filter(({ stage }) => stage.name === 'vacating');
+  if (vacating.length > 0) return waitFor(operation, now, 'Deletion', vacating);
 
-  const writable = wave.filter(({ stage, next }) => stage === 'ready' && next !== null);
+  const writable = wave.filter(nextWriteOf);
   // What a deferred dry-run needs goes first, so that the dry-run can still stop all the rest.
   const needed = new Set(
-    operation.attempt.tasks.flatMap((task) => (task.stage === 'unchecked' ? unmetNeeds(operation, task) : [])),
+    operation.attempt.tasks.flatMap((task) => (isIn(task, 'unchecked') ? unmetNeeds(operation, task) : [])),
   );
   const providers = writable.filter((task) => needed.has(task));
   if (providers.length > 0) return write(operation, firstKindOf(providers));
-  if (!operation.attempt.failure && [...needed].some(({ stage }) => stage === 'failed')) return null;
+  if (!operation.attempt.failure && [...needed].some(({ stage }) => stage.name === 'failed')) return null;
 
   const prunes = writable.filter(({ type }) => type === 'Prune');
   if (prunes.length > 0) return prune(operation, inputs, prunes, now);
   if (writable.length > 0) return write(operation, firstKindOf(writable));
 
   // These come last, since anything else in the wave may be what lets their dry-run pass.
-  const postponed = wave.filter(({ stage }) => stage === 'postponed');
+  const postponed = wave.filter(({ stage }) => stage.name === 'postponed');
   return postponed.length > 0 ? perform(firstKindOf(postponed).map(dryRunOf)) : null;
 }
 
@@ -49,7 +50,10 @@ function firstKindOf(tasks: TaskState[]): TaskState[] {
 function write(operation: OperationState, tasks: TaskState[]): NextStep {
   return announce(
     operation,
-    tasks.flatMap((task) => (task.next ? { task, write: task.next } : [])),
+    tasks.flatMap((task) => {
+      const write = nextWriteOf(task);
+      return write ? { task, write } : [];
+    }),
   );
 }
 
@@ -60,10 +64,8 @@ function prune(operation: OperationState, { setup }: OperationInputs, prunes: Ta
   // The annotation counts in seconds.
   const since = Math.floor(Date.parse(setup.document.metadata.deletionTimestamp ?? operation.startedAt) / 1000) * 1000;
   const isApproved = operation.deletionApprovedAt !== null && Date.parse(operation.deletionApprovedAt) >= since;
-  const unconfirmed = isApproved ? [] : prunes.filter(({ next }) => next?.needsConfirmation);
-  return unconfirmed.length > 0
-    ? waitFor(operation, now, 'pruning confirmation of', unconfirmed)
-    : write(operation, prunes);
+  const unconfirmed = isApproved ? [] : prunes.filter((task) => nextWriteOf(task)?.needsConfirmation);
+  return unconfirmed.length > 0 ? waitFor(operation, now, 'Confirmation', unconfirmed) : write(operation, prunes);
 }
 
 /** Two API groups may serve one object, and then it is in the plan both to be written and to be deleted. */
@@ -81,7 +83,8 @@ function renderedElsewhere(operation: OperationState, prunes: TaskState[]): Deci
 function gated(operation: OperationState, { setup }: OperationInputs): TaskState[] {
   const skipsUnchanged = setup.options.includes('ApplyOutOfSyncOnly=true');
   return currentWave(operation).filter(
-    ({ type, stage }) => type !== 'Namespace' && (stage === 'written' || (stage === 'ready' && !skipsUnchanged)),
+    ({ type, stage }) =>
+      type !== 'Namespace' && (stage.name === 'written' || (stage.name === 'ready' && !skipsUnchanged)),
   );
 }
 
@@ -120,10 +123,10 @@ export function awaitWave(operation: OperationState, inputs: OperationInputs, no
   const verdicts = verdictsOn(operation, gated(operation, inputs));
   if (verdicts.length > 0) return record(...verdicts);
   const pending = underway(operation, inputs);
-  const waits = { Hook: 'completion of hook', Prune: 'deletion of', Apply: 'healthy state of' };
-  for (const [type, what] of Object.entries(waits)) {
+  const waits = { Hook: 'Hook', Prune: 'Deletion', Apply: 'Health' } as const;
+  for (const [type, reason] of Object.entries(waits)) {
     const tasks = pending.filter((task) => task.type === type);
-    if (tasks.length > 0) return waitFor(operation, now, what, tasks);
+    if (tasks.length > 0) return waitFor(operation, now, reason, tasks);
   }
   return null;
 }
@@ -134,8 +137,8 @@ export function awaitWave(operation: OperationState, inputs: OperationInputs, no
  */
 export function awaitLastPrunes(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
   const { waiting, waitedSince } = operation.attempt;
-  const pending = underway(operation, inputs).filter(({ type, stage }) => type === 'Prune' && stage === 'written');
+  const pending = underway(operation, inputs).filter(({ type, stage }) => type === 'Prune' && stage.name === 'written');
   const wakeAt = later((waiting && waitedSince) ?? now, LAST_PRUNES_MS);
   if (pending.length === 0 || operation.superseded || now >= wakeAt) return null;
-  return { ...waitFor(operation, now, 'deletion of', pending), wakeAt };
+  return { ...waitFor(operation, now, 'Deletion', pending), wakeAt };
 }

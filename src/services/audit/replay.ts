@@ -7,7 +7,9 @@ import { asEvents, type Draft, type Event, eventSchemas } from '../../domain/eve
 import { canonicalJson, sameJson, valueAt } from '../../lib/json.js';
 import { decideOperation, operationDocuments } from '../../domain/operation/decide.js';
 import { evolveOperation } from '../../domain/operation/evolve.js';
-import { type OperationState, RULES_VERSION, startOperation } from '../../domain/operation/state.js';
+import { unknownRules } from '../../domain/operation/rules.js';
+import { withoutSentences } from '../../domain/operation/sentences.js';
+import { type OperationState, startOperation } from '../../domain/operation/state.js';
 import { MissingDocumentError, parseBlob } from '../../streams/store/documents.js';
 
 export interface ReplayStep {
@@ -22,7 +24,7 @@ export interface ReplayStep {
 
 export interface Replay {
   operation: string;
-  /** `rules-changed`: a decision differs, and so do the rules. `incomplete`: an event or a blob that it needs is not there. */
+  /** `rules-changed`: its rules are newer than this program. `incomplete`: an event or a blob that it needs is not there. */
   verdict: 'match' | 'differs' | 'rules-changed' | 'incomplete';
   message: string;
   /** How many recorded decisions were made again. */
@@ -66,7 +68,9 @@ class RecordedDocuments implements Documents {
 
   write<T>(value: T): Digest<T> {
     const name = contentName(canonicalJson(value));
-    return this.digests.get(name) ?? `unrecorded:${name}`;
+    const digest = this.digests.get(name) ?? `unrecorded:${name}`;
+    if (!this.values.has(digest)) this.values.set(digest, value);
+    return digest;
   }
 }
 
@@ -108,13 +112,18 @@ class Replayer {
     if (gap) return this.conclude('incomplete', `The events before position ${gap.position} are not all there`);
 
     const state = startOperation(start);
+    const unknown = unknownRules(state);
+    if (unknown) return this.conclude('rules-changed', unknown);
     this.note(start, 'input');
     for (let index = 0; index < events.length;) {
       const batch = this.decisionAt(events, index);
       const first = events[index];
       if (first && batch.length === 0) this.note(first, 'input');
       const difference = batch.length > 0 ? await this.decideAgain(state, events, batch) : undefined;
-      if (difference) return this.differ(start.data.rules, difference);
+      if (difference) {
+        const message = `The decision at position ${difference.position} differs from the record, under version ${start.data.rules} of the rules`;
+        return this.conclude('differs', message, difference);
+      }
       index += Math.max(batch.length, 1);
     }
     const hasEnded = events.at(-1)?.operation === this.operation && isEnd(events.at(-1));
@@ -165,24 +174,18 @@ class Replayer {
     }
     await this.documents.load([...operationDocuments(state), ...recorded.map(writtenBy)]);
     const decided = decideOperation(state, this.documents, first.time).events;
+    const codesOf = (draft: Draft | undefined): unknown => draft && withoutSentences(draft, this.documents);
 
     for (let index = 0; index < Math.max(recorded.length, decided.length); index++) {
       const event = recorded[index];
       const draft = event && ({ type: event.type, data: event.data } as Draft);
-      const matches = sameJson(draft, decided[index]);
+      const matches = sameJson(codesOf(draft), codesOf(decided[index]));
       if (event) this.note(event, 'decision', matches);
       if (!matches)
         return { position: (event ?? first).position, recorded: draft ?? null, decided: decided[index] ?? null };
       this.decisions += 1;
     }
     return undefined;
-  }
-
-  private differ(rules: number, difference: NonNullable<Replay['difference']>): Replay {
-    const where = `The decision at position ${difference.position} differs from the record`;
-    if (rules === RULES_VERSION) return this.conclude('differs', `${where}, under the same rules`, difference);
-    const why = `it was made under version ${rules} of the rules, and these are version ${RULES_VERSION}. That is no sign of tampering; verify checks for that`;
-    return this.conclude('rules-changed', `${where}: ${why}`, difference);
   }
 
   private note(event: Event, kind: ReplayStep['kind'], matches?: boolean): void {

@@ -17,7 +17,7 @@ import { type Look, Status, type Tone } from '../ui/status.js';
 const VERDICTS: Record<Replay['verdict'], { tone: Tone; title: string }> = {
   match: { tone: 'good', title: 'Replayed, with the same result' },
   differs: { tone: 'bad', title: 'Replayed, with another result' },
-  'rules-changed': { tone: 'warn', title: 'The rules have changed since' },
+  'rules-changed': { tone: 'warn', title: 'Its rules are newer than this server' },
   incomplete: { tone: 'warn', title: 'The record is incomplete' },
 };
 

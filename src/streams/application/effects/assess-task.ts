@@ -1,7 +1,7 @@
 import { type ApplyOptions, assess, type Assessment } from '../../../infra/cluster/apply/assess.js';
 import { ANNOTATIONS, FINALIZERS } from '../../../domain/annotations.js';
 import { fingerprint, isObject, textAt } from '../../../lib/json.js';
-import { needsHookFinalizer } from '../../../domain/operation/state.js';
+import { needsHookFinalizer } from '../../../domain/operation/task.js';
 import { resourceViolation } from '../../../domain/policy/project.js';
 import type { KubeObject } from '../../../domain/resource.js';
 import { type ApplicationId, qualifiedName } from '../../../domain/streams.js';

@@ -7,7 +7,8 @@ import type { Draft } from '../../../domain/events/index.js';
 import type { NextWrite } from '../../../domain/events/syncing.js';
 import type { Failure } from '../../../domain/events/values.js';
 import { NO_MANIFESTS } from '../../../domain/manifests.js';
-import { followsTheStart, type TaskState } from '../../../domain/operation/state.js';
+import { followsTheStart } from '../../../domain/operation/state.js';
+import type { TaskState } from '../../../domain/operation/task.js';
 import { markOf } from '../../../domain/policy/tracking.js';
 import { isHidden } from '../../../domain/pruning.js';
 import { holdsOthers, isCrd, isNamespace, type KubeObject } from '../../../domain/resource.js';
@@ -52,6 +53,10 @@ function neededTasks({ task, operation }: TaskJob): TaskState[] {
   return (task.needs ?? []).flatMap((index) => operation.attempt.tasks[index] ?? []);
 }
 
+function wasWritten({ stage }: TaskState, action: 'created' | 'configured'): boolean {
+  return stage.name === 'written' ? stage.action === action : stage.name === 'finished' && action === 'created';
+}
+
 function patienceMs(job: TaskJob, failure: Failure): number {
   const { group, kind } = job.task.resource;
   const isDefinedHere = neededTasks(job).some(({ resource }) => isCrd(resource));
@@ -62,8 +67,10 @@ function patienceMs(job: TaskJob, failure: Failure): number {
 
 function maySettle(job: TaskJob, { reason }: Failure): boolean {
   if (reason === 'KindMissing' || reason === 'WebhookUnreachable' || reason === 'NamespaceMissing') return true;
-  return neededTasks(job).some(({ resource, action }) =>
-    isCrd(resource) ? action === 'configured' : !isNamespace(resource) && action === 'created',
+  return neededTasks(job).some((needed) =>
+    isCrd(needed.resource)
+      ? wasWritten(needed, 'configured')
+      : !isNamespace(needed.resource) && wasWritten(needed, 'created'),
   );
 }
 
@@ -108,7 +115,7 @@ async function checkWrite(job: TaskJob): Promise<Outcome> {
   // A namespace that this attempt has just created is empty. If it is not, the create-only dry-run says so, and we read.
   const isInNewNamespace =
     task.rereads === 0 &&
-    neededTasks(job).some(({ resource, action }) => isNamespace(resource) && action === 'created');
+    neededTasks(job).some((needed) => isNamespace(needed.resource) && wasWritten(needed, 'created'));
   const found: CachedComparison | undefined = isInNewNamespace ? { live: null } : findingFor(job);
   const live = found ? found.live : await readObject(job);
 
@@ -128,7 +135,7 @@ async function checkWrite(job: TaskJob): Promise<Outcome> {
 function findingFor({ comparisons, task, operation, impersonate }: TaskJob): CachedComparison | undefined {
   const { plan } = operation.attempt;
   const found = plan ? comparisons?.take(task, plan.basis) : undefined;
-  const isFirstLook = followsTheStart(operation.attempt) && !task.deferred && task.type !== 'Hook';
+  const isFirstLook = followsTheStart(operation.attempt) && task.deferral === null && task.type !== 'Hook';
   return isFirstLook && !impersonate ? found : undefined;
 }
 

@@ -1,7 +1,8 @@
 import type { DataOf } from '../../../domain/events/index.js';
 import type { Observation } from '../../../domain/events/values.js';
 import type { OperationInputs } from '../../../domain/operation/inputs.js';
-import { about, type OperationState, type TaskState } from '../../../domain/operation/state.js';
+import { about, type OperationState } from '../../../domain/operation/state.js';
+import type { TaskState } from '../../../domain/operation/task.js';
 import type { KubeObject } from '../../../domain/resource.js';
 import type { Manifests } from './desired.js';
 import { clusterOf, type Job } from './job.js';

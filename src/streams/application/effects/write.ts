@@ -11,7 +11,7 @@ import { ANNOTATIONS, FINALIZERS } from '../../../domain/annotations.js';
 import type { Draft } from '../../../domain/events/index.js';
 import type { Failure } from '../../../domain/events/values.js';
 import { type JsonObject, sameJson } from '../../../lib/json.js';
-import type { IntentEvent } from '../../../domain/operation/state.js';
+import type { IntentEvent } from '../../../domain/operation/task.js';
 import type { KubeObject } from '../../../domain/resource.js';
 import { assessTask, isThisRun } from './assess-task.js';
 import { preparedWrites } from './dry-run.js';

@@ -1,0 +1,28 @@
+/** The version of the rules that a new operation is decided under. `OperationStarted` records it. */
+export const RULES_VERSION = 2;
+
+/**
+ * Every rule that version 1 did not have, with the version that brought it. The decider asks `follows` at the one
+ * place where they differ, so an operation of any age goes on, and replays, as it began. Never remove an entry.
+ */
+const SINCE = {
+  /** `OperationWaiting` says in codes what is waited for, and not only in a sentence. */
+  waitsHaveCodes: 2,
+} satisfies Record<string, number>;
+
+export type Rule = keyof typeof SINCE;
+
+interface Versioned {
+  started: { rules: number };
+}
+
+export function follows({ started }: Versioned, rule: Rule): boolean {
+  return started.rules >= SINCE[rule];
+}
+
+/** Why this program cannot decide for the operation; null if it can. */
+export function unknownRules({ started }: Versioned): string | null {
+  return started.rules > RULES_VERSION
+    ? `The operation began under version ${started.rules} of the rules, and this synclog knows them up to version ${RULES_VERSION}. Use a newer synclog`
+    : null;
+}
