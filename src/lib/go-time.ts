@@ -24,7 +24,14 @@ export const LAYOUTS = {
   StampNano: 'Jan _2 15:04:05.000000000',
 } as const;
 
-export const NANOSECONDS = { Nanosecond: 1, Microsecond: 1e3, Millisecond: 1e6, Second: 1e9, Minute: 6e10, Hour: 36e11 };
+export const NANOSECONDS = {
+  Nanosecond: 1,
+  Microsecond: 1e3,
+  Millisecond: 1e6,
+  Second: 1e9,
+  Minute: 6e10,
+  Hour: 36e11,
+};
 const UNITS: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 36e11 };
 
 /** Its capitalised members are Go's methods. They are own properties, since interpreters never follow a prototype. */

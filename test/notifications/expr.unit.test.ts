@@ -84,7 +84,9 @@ describe('expressions', () => {
   });
 
   it('gives a value or an ExprError for any run of tokens', () => {
-    const token = fc.constantFrom(...'app . ?. ( ) [ ] { } , : ? | # 1 "a" nil not in map len + .. == let ;'.split(' '));
+    const token = fc.constantFrom(
+      ...'app . ?. ( ) [ ] { } , : ? | # 1 "a" nil not in map len + .. == let ;'.split(' '),
+    );
     fc.assert(
       fc.property(fc.array(token, { maxLength: 12 }), (tokens) => {
         try {

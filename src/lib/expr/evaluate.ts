@@ -61,7 +61,9 @@ export class Evaluation {
       case 'array':
         return node.items.map(valueOf);
       case 'map':
-        return Object.fromEntries(node.entries.map(([key, value]) => [print(this.charged(valueOf(key))), valueOf(value)]));
+        return Object.fromEntries(
+          node.entries.map(([key, value]) => [print(this.charged(valueOf(key))), valueOf(value)]),
+        );
       case 'let':
         return this.value(node.body, new Map(locals).set(node.name, valueOf(node.value)));
     }

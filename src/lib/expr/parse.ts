@@ -124,7 +124,8 @@ class Parser {
       const optional = this.accept('?.');
       isChain ||= optional;
       if (this.accept('[')) node = this.subscript(node, optional);
-      else if (optional || this.accept('.')) node = { type: 'member', object: node, key: literal(this.name()), optional };
+      else if (optional || this.accept('.'))
+        node = { type: 'member', object: node, key: literal(this.name()), optional };
       else if (this.peek().text === '(') node = this.call(node, []);
       else return isChain ? { type: 'chain', body: node } : node;
     }

@@ -17,7 +17,7 @@ const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', 
 
 export function tokenize(source: string): Token[] {
   const tokens: Token[] = [];
-  for (let offset = 0; offset < source.length; ) {
+  for (let offset = 0; offset < source.length;) {
     const { kind, text } = matchAt(source, offset);
     if (kind !== 'blank') tokens.push({ kind, text, offset });
     offset += text.length;
@@ -40,7 +40,8 @@ export function unquote({ text, offset }: Token): string {
   const body = text.slice(1, -1);
   if (text.startsWith('`')) return body;
   return body.replace(/\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00[\da-fA-F]{6}|[0-3][0-7]{2}|.)/g, (whole, code: string) => {
-    if (code.length > 1) return String.fromCodePoint(/^\d/.test(code) ? parseInt(code, 8) : parseInt(code.slice(1), 16));
+    if (code.length > 1)
+      return String.fromCodePoint(/^\d/.test(code) ? parseInt(code, 8) : parseInt(code.slice(1), 16));
     const meant = `\\"'\`?`.includes(code) ? code : ESCAPES[code];
     if (meant === undefined) throw new ExprError(`unknown escape ${whole} in the string at character ${offset + 1}`);
     return meant;
