@@ -349,6 +349,13 @@ export type RequestOf<Name extends RouteName> = {
   [Part in keyof (typeof ROUTES)[Name] & ('params' | 'query' | 'body')]: Sent<(typeof ROUTES)[Name][Part]>;
 };
 
+type Validated<Name extends RouteName, Part extends string> =
+  (typeof ROUTES)[Name] extends Record<Part, infer Schema> ? z.output<Schema> : never;
+
+/** What a use case is given of a request, once it is valid. */
+export type QueryOf<Name extends RouteName> = Validated<Name, 'query'>;
+export type BodyOf<Name extends RouteName> = Validated<Name, 'body'>;
+
 export type ResponseOf<Name extends RouteName> = z.output<(typeof ROUTES)[Name]['response']>;
 
 /** The path and query of a request. A list repeats its parameter, and what is undefined is left out. */

@@ -35,6 +35,8 @@ export type Caller = Identity & {
   isStillValid(): Promise<boolean>;
 };
 
+export type KubernetesCaller = Extract<Caller, { kind: 'kubernetes' }>;
+
 export function callerOf(identity: Identity, isStillValid: Caller['isStillValid']): Caller {
   return { actor: actorOf(identity), key: fingerprint(identity), isStillValid, ...identity };
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Response } from 'express';
 import { canonicalJson } from '../../../lib/json.js';
+import type { BatchedPage } from '../../../services/applications/list.service.js';
 
 /** Aborts when the caller has gone, or the answer has ended. */
 export function closeSignal(response: Response): AbortSignal {
@@ -26,12 +27,7 @@ export async function sendChunks(response: Response, chunks: AsyncIterable<strin
   response.end();
 }
 
-/** A page of any length, of which one batch at a time is in memory. */
-export function sendPage(
-  response: Response,
-  batches: AsyncIterable<unknown[]>,
-  nextCursor: string | null,
-): Promise<void> {
+export function sendPage(response: Response, { batches, nextCursor }: BatchedPage<unknown>): Promise<void> {
   async function* chunks(): AsyncGenerator<string> {
     const opening = '{"items":[';
     let isFirst = true;
@@ -43,8 +39,4 @@ export function sendPage(
     yield `${isFirst ? opening : ''}],"nextCursor":${JSON.stringify(nextCursor)}}`;
   }
   return sendChunks(response.type('json'), chunks());
-}
-
-export function* batchesOf<T>(items: T[], size: number): Generator<T[]> {
-  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }

@@ -1,0 +1,37 @@
+import { Controller, Req } from '@nestjs/common';
+import type { Request } from 'express';
+import { LIMITS, type ResponseOf } from '../../../contract/index.js';
+import { type Push, readWebhook, WebhookError } from '../../../infra/sources/webhooks.js';
+import { RefreshService } from '../../../services/applications/refresh.service.js';
+import { ApiError } from '../../../services/errors.js';
+import { ReadModels } from '../../../services/read-models.js';
+import { BodyReader } from '../http/body.js';
+import { Serves } from '../http/serves.js';
+
+@Controller()
+export class WebhookController {
+  /** A budget of its own, since anyone can send a body here. */
+  private readonly bodies = new BodyReader();
+
+  constructor(
+    private readonly models: ReadModels,
+    private readonly refreshes: RefreshService,
+  ) {}
+
+  @Serves('webhook')
+  async receive(@Req() request: Request): Promise<ResponseOf<'webhook'>> {
+    const push = await this.pushOf(request);
+    return { refreshed: push ? await this.refreshes.refreshPushed(push) : 0 };
+  }
+
+  private async pushOf(request: Request): Promise<Push | null> {
+    const body = await this.bodies.read(request, LIMITS.uploadBytes);
+    const config = await this.models.config();
+    try {
+      return readWebhook(request.headers, body, config.webhookSecrets());
+    } catch (error) {
+      if (!(error instanceof WebhookError)) throw error;
+      throw new ApiError(error.status === 401 ? 'unauthenticated' : 'invalid', error.message);
+    }
+  }
+}

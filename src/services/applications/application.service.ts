@@ -1,0 +1,67 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { Application, PastState, ResourceTree } from '../../contract/index.js';
+import { resourcesOf } from '../../domain/application/state.js';
+import { qualifiedName } from '../../domain/streams.js';
+import { Clusters } from '../../infra/cluster/clusters.js';
+import { STORE, type Store } from '../../infra/log/store.js';
+import { listSome } from '../../lib/text.js';
+import { Inspector } from '../../streams/application/effects/inspector.js';
+import { loadState } from '../../streams/application/load-state.js';
+import type { Moment } from '../../streams/projections/filters.js';
+import { DocumentCache } from '../../streams/store/documents.js';
+import type { Caller } from '../access/caller.js';
+import { RecordVisibility } from '../access/visibility.js';
+import { Workload } from '../access/workload.js';
+import { ApiError } from '../errors.js';
+import { ReadModels } from '../read-models.js';
+import { applicationNotFound, type ApplicationRef, Catalog } from './catalog.js';
+import { Presenter } from './presenter.js';
+import { TreeReader } from './resource-tree.js';
+
+/** Reads one application. */
+@Injectable()
+export class ApplicationService {
+  constructor(
+    @Inject(STORE) private readonly store: Store,
+    private readonly documents: DocumentCache,
+    private readonly clusters: Clusters,
+    private readonly inspector: Inspector,
+    private readonly models: ReadModels,
+    private readonly catalog: Catalog,
+    private readonly presenter: Presenter,
+    private readonly visibility: RecordVisibility,
+    private readonly workload: Workload,
+  ) {}
+
+  async get(caller: Caller, ref: ApplicationRef): Promise<Application> {
+    return this.presenter.present(caller, await this.catalog.find(caller, ref));
+  }
+
+  async pastState(caller: Caller, ref: ApplicationRef, moment: Moment): Promise<PastState> {
+    const id = this.catalog.idOf(ref);
+    const visibility = await this.visibility.ofApplications(caller, { id });
+    const last = await this.models.queries.versionAt(visibility, id, moment);
+    if (!last) {
+      const exists = await this.models.queries.versionAt(visibility, id, { position: Number.MAX_SAFE_INTEGER });
+      throw exists
+        ? new ApiError('notFound', `the log has nothing of ${qualifiedName(id)} that early`)
+        : applicationNotFound(id);
+    }
+    const state = await this.workload.run(caller, () =>
+      loadState(this.store, id, () => this.documents.open(), last.version),
+    );
+    const application = await this.presenter.present(caller, state);
+    return { position: last.position, time: last.time, present: state.present, application };
+  }
+
+  async resourceTree(caller: Caller, ref: ApplicationRef): Promise<ResourceTree> {
+    const state = await this.catalog.find(caller, ref);
+    const setup = await this.catalog.setup(state);
+    if ('problems' in setup) return { nodes: [], gaps: [listSome(setup.problems)] };
+    await this.models.config();
+    const cluster = this.clusters.get(setup.cluster.server);
+    if (!cluster) throw new ApiError('unavailable', `cluster ${setup.cluster.server} is not known to this server`);
+    const reader = new TreeReader(cluster, setup, this.inspector);
+    return this.workload.run(caller, () => reader.read(Object.values(resourcesOf(state))));
+  }
+}

@@ -1,0 +1,47 @@
+import { Injectable } from '@nestjs/common';
+import type { Diff } from '../../contract/index.js';
+import { EffectDeps } from '../../streams/application/effects/deps.js';
+import { previewDiff } from '../../streams/application/effects/preview.js';
+import { Authorizer } from '../access/authorizer.js';
+import type { Caller } from '../access/caller.js';
+import { Refusals } from '../access/refusals.js';
+import { Workload } from '../access/workload.js';
+import { invalidInput } from '../errors.js';
+import { ReadModels } from '../read-models.js';
+import { type ApplicationRef, Catalog } from './catalog.js';
+
+/** What a sync would change. */
+@Injectable()
+export class DiffService {
+  constructor(
+    private readonly effects: EffectDeps,
+    private readonly models: ReadModels,
+    private readonly catalog: Catalog,
+    private readonly authorizer: Authorizer,
+    private readonly refusals: Refusals,
+    private readonly workload: Workload,
+  ) {}
+
+  /** `asked` has a revision for each source, where an empty one stands for that of the spec. */
+  async diff(caller: Caller, ref: ApplicationRef, asked: string[] = []): Promise<Diff> {
+    const state = await this.catalog.find(caller, ref);
+    const revisions = asked.some(Boolean) ? asked : undefined;
+    if (revisions && revisions.length > (await this.catalog.outline(state)).sources.length) {
+      throw invalidInput(['query.revision: is given more often than the application has sources']);
+    }
+    await this.models.config();
+    return this.workload.run(caller, () => previewDiff(this.effects, state, { revisions }));
+  }
+
+  async diffLocal(caller: Caller, ref: ApplicationRef, localFiles: Record<string, Uint8Array>): Promise<Diff> {
+    const attempt = { caller, action: 'diff-local', application: this.catalog.idOf(ref) };
+    const state = await this.refusals.recording(attempt, async () => {
+      const found = await this.catalog.find(caller, ref);
+      const subject = await this.catalog.subject(found);
+      await this.authorizer.require(caller, ['override', 'update'], subject, 'a diff of local files');
+      return found;
+    });
+    await this.models.config();
+    return this.workload.run(caller, () => previewDiff(this.effects, state, { localFiles }));
+  }
+}

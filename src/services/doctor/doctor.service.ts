@@ -1,0 +1,82 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { DoctorReport } from '../../contract/index.js';
+import { applicationSubject, type Subject } from '../../domain/access/subject.js';
+import { isFollowed } from '../../domain/application/state.js';
+import { isInScope, type Scope } from '../../domain/policy/scope.js';
+import type { KubeObject } from '../../domain/resource.js';
+import { projectNameOf } from '../../domain/spec/application.js';
+import { qualifiedName } from '../../domain/streams.js';
+import type { ListOptions } from '../../infra/cluster/cluster.js';
+import { Clusters } from '../../infra/cluster/clusters.js';
+import { SCOPE } from '../../infra/config/options.js';
+import { textAt } from '../../lib/json.js';
+import { ApplicationIndex } from '../../streams/application/application-index.js';
+import { Authorizer } from '../access/authorizer.js';
+import type { Caller } from '../access/caller.js';
+import { Workload } from '../access/workload.js';
+import { ReadModels } from '../read-models.js';
+import { applicationFindings } from './application-findings.js';
+import { generalFindings, type Installation, SECRET_TYPE } from './general-findings.js';
+
+/** What stands between this cluster and a takeover from Argo CD. */
+@Injectable()
+export class DoctorService {
+  constructor(
+    private readonly clusters: Clusters,
+    private readonly applications: ApplicationIndex,
+    @Inject(SCOPE) private readonly scope: Scope,
+    private readonly models: ReadModels,
+    private readonly authorizer: Authorizer,
+    private readonly workload: Workload,
+  ) {}
+
+  async examine(caller: Caller): Promise<DoctorReport> {
+    await this.authorizer.requireWholeLog(caller, 'doctor');
+    return this.workload.run(caller, async () => {
+      const [installation, live] = await Promise.all([this.installation(), this.listInScope('Application')]);
+      // An Application that synclog leaves alone is not in the log, and may be in a namespace that is not either.
+      const subjects = [...live, ...installation.applicationSets].map(subjectOf);
+      await this.authorizer.requireWholeLog(caller, 'doctor', subjects);
+      await this.models.applications.fully();
+      const general = generalFindings(installation);
+      const applications: DoctorReport['applications'] = [];
+      for (const object of live) applications.push(await this.examineOne(object));
+      const all = [general, ...applications.map(({ findings }) => findings)].flat();
+      return { ready: all.every(({ severity }) => severity !== 'blocker'), general, applications };
+    });
+  }
+
+  private async examineOne(live: KubeObject): Promise<DoctorReport['applications'][number]> {
+    const { namespace = '', name = '', uid } = live.metadata;
+    const application = qualifiedName({ namespace, name });
+    const state = this.applications.get({ namespace, name });
+    const control = state?.observed?.control ?? 'released';
+    const view = state && state.observed?.uid === uid && isFollowed(state) ? await this.applications.view(state) : null;
+    const ours = view && !(view.reconciling && control !== 'driven') ? view.status : null;
+    return { application, control, findings: applicationFindings({ live, control, ours }) };
+  }
+
+  private async installation(): Promise<Installation> {
+    const { clusters, scope } = this;
+    const namespace = scope.controlNamespace;
+    const [projects, secrets, applicationSets, config] = await Promise.all([
+      clusters.local.list({ group: 'argoproj.io', kind: 'AppProject' }, { namespace }),
+      clusters.local.list({ group: '', kind: 'Secret' }, { namespace, labelSelector: SECRET_TYPE }),
+      this.listInScope('ApplicationSet', { metadataOnly: true }),
+      this.models.config(),
+    ]);
+    return { argoConfigMap: config.argoConfigMap(), projects, secrets, applicationSets };
+  }
+
+  private async listInScope(kind: string, options: ListOptions = {}): Promise<KubeObject[]> {
+    const { scope } = this;
+    const namespace = scope.applicationNamespaces.length > 0 ? undefined : scope.controlNamespace;
+    const objects = await this.clusters.local.list({ group: 'argoproj.io', kind }, { ...options, namespace });
+    return objects.filter(({ metadata }) => isInScope(scope, metadata.namespace ?? ''));
+  }
+}
+
+function subjectOf(object: KubeObject): Subject {
+  const { namespace = '', name = '' } = object.metadata;
+  return applicationSubject({ namespace, name }, projectNameOf({ project: textAt(object, 'spec', 'project') }));
+}

@@ -1,0 +1,68 @@
+import { clusterInfoOf, endpointOf } from '../../infra/cluster/connection/cluster-secret.js';
+import { effectiveProject } from '../../domain/policy/effective-project.js';
+import { parseSettings } from '../../domain/policy/settings.js';
+import { withoutCredentials } from '../../domain/repository-url.js';
+import { type KubeObject, LOCAL_CLUSTER } from '../../domain/resource.js';
+import { dataOf } from '../../infra/config/control-config.js';
+import { remoteFor } from '../../infra/sources/credentials.js';
+import { SourceError } from '../../infra/sources/source-error.js';
+import type { Finding } from '../../contract/index.js';
+import { blocker, warning } from './application-findings.js';
+
+export interface Installation {
+  argoConfigMap: KubeObject | undefined;
+  projects: KubeObject[];
+  applicationSets: KubeObject[];
+  /** Those with Argo CD's label `secret-type`. */
+  secrets: KubeObject[];
+}
+
+export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
+
+export function generalFindings({ argoConfigMap, projects, applicationSets, secrets }: Installation): Finding[] {
+  const settings = parseSettings(dataOf(argoConfigMap));
+  const inputs = { projects, settings, repositories: [], clusters: [] };
+  const projectProblems = projects.flatMap(
+    ({ metadata }) => effectiveProject(metadata.name ?? '', inputs)?.problems ?? [],
+  );
+  return [
+    ...settings.problems.map((problem) => blocker('error', `argocd-cm: ${problem}`)),
+    ...settings.unsupportedKeys.map((key) => blocker('unsupported', `argocd-cm key ${key} is not supported`)),
+    ...[...new Set(projectProblems)].map((problem) => blocker('unsupported', problem)),
+    ...secrets.flatMap((secret) => {
+      const problem = secretProblem(secret.metadata.labels?.[SECRET_TYPE] ?? '', dataOf(secret));
+      return problem ? blocker('unsupported', `Secret ${secret.metadata.name}: ${withoutCredentials(problem)}`) : [];
+    }),
+    ...applicationSets.map(({ metadata: { namespace, name } }) =>
+      warning(
+        'unsupported',
+        `ApplicationSet ${namespace}/${name}: synclog syncs the Applications that it generates, but does not generate them; keep its controller running`,
+      ),
+    ),
+  ];
+}
+
+function secretProblem(type: string, data: Record<string, string>): string | undefined {
+  if (type === 'repository' || type === 'repo-creds') return repositoryProblem(data);
+  if (type !== 'cluster') return `the secret-type ${type} is not supported`;
+  const endpoint = clusterInfoOf(data).server === LOCAL_CLUSTER.server ? undefined : endpointOf(data);
+  return endpoint && 'problem' in endpoint ? endpoint.problem : undefined;
+}
+
+/** Asks what a fetch would, with this Secret as the only one. Its own URL may be a mere prefix, so another stands in. */
+function repositoryProblem(data: Record<string, string>): string | undefined {
+  const url = 'https://repository.invalid/path';
+  const access = {
+    repositories: [{ ...data, url, project: '' }],
+    credentialTemplates: [],
+    knownHosts: '',
+    certificates: {},
+  };
+  try {
+    remoteFor(url, 'default', access);
+    return undefined;
+  } catch (error) {
+    if (error instanceof SourceError) return error.message.replace(`the Secret for ${url}`, 'it');
+    throw error;
+  }
+}

@@ -1,0 +1,44 @@
+import { Module } from '@nestjs/common';
+import { AccessService } from './access/access.service.js';
+import { Authorizer } from './access/authorizer.js';
+import { KubernetesRights } from './access/kubernetes-rights.js';
+import { Refusals } from './access/refusals.js';
+import { Subscriptions } from './access/subscriptions.js';
+import { RecordVisibility } from './access/visibility.js';
+import { Workload } from './access/workload.js';
+import { ApplicationService } from './applications/application.service.js';
+import { Catalog } from './applications/catalog.js';
+import { DiffService } from './applications/diff.service.js';
+import { ListService } from './applications/list.service.js';
+import { Presenter } from './applications/presenter.js';
+import { RefreshService } from './applications/refresh.service.js';
+import { SyncService } from './applications/sync.service.js';
+import { AuditService } from './audit/audit.service.js';
+import { DoctorService } from './doctor/doctor.service.js';
+import { BlobsService } from './history/blobs.service.js';
+import { EventsService } from './history/events.service.js';
+import { ExportService } from './history/export.service.js';
+import { OperationsService } from './history/operations.service.js';
+import { ReadModels } from './read-models.js';
+
+const USE_CASES = [
+  AccessService,
+  ApplicationService,
+  AuditService,
+  BlobsService,
+  DiffService,
+  DoctorService,
+  EventsService,
+  ExportService,
+  ListService,
+  OperationsService,
+  RefreshService,
+  SyncService,
+];
+
+/** What use cases are built from. */
+const PARTS = [Authorizer, Catalog, Presenter, ReadModels, RecordVisibility, Refusals, Subscriptions, Workload];
+
+/** The use cases, for any protocol. Each takes a caller and asks the authorizer. */
+@Module({ providers: [...USE_CASES, ...PARTS, KubernetesRights], exports: [...USE_CASES, ...PARTS] })
+export class ServicesModule {}
