@@ -112,6 +112,21 @@ describe('automated sync', () => {
     expect(types(drift(scenario.after(600_000)).decideApplication())).toContain('OperationStarted');
   });
 
+  it('waits longer too when the drift moves between two objects', () => {
+    const scenario = synced(HEALING, [configMap('a'), configMap('b')]);
+    const waits = [];
+    for (const name of ['a', 'b', 'a', 'b', 'a', 'b', 'a']) {
+      const edited = seen(name, { digest: `edited at ${scenario.state.version}` });
+      scenario.changed({ ...web, name }, edited).compared({ [name]: { live: edited } });
+      const { wakeAt } = scenario.decideApplication();
+      const waitMs = wakeAt ? Date.parse(wakeAt) - Date.parse(scenario.now) : 0;
+      waits.push(waitMs);
+      scenario.after(waitMs).sync();
+    }
+
+    expect(waits).toEqual([0, 0, 2_000, 0, 6_000, 0, 18_000]);
+  });
+
   it('syncs a revert of a commit that was partly applied and gave way', () => {
     const scenario = synced({ automated: {}, retry: { limit: 3 } }, [configMap('a'), configMap('b')]);
     scenario

@@ -2,6 +2,7 @@ import { syncWindowVerdict } from '../policy/sync-windows.js';
 import { windowSubjectOf } from '../setup.js';
 import type { ApplicationSpec, SyncRequest } from '../spec/application.js';
 import { later } from '../../lib/time.js';
+import { isRecentHeal, NO_RESOURCE } from './heals.js';
 import type { Compared } from './reconcile-stage.js';
 import { differs, type ResourceRow } from './resource-status.js';
 import type { ApplicationState } from './state.js';
@@ -15,8 +16,6 @@ export type AutoSync =
 const NOTHING: AutoSync = { do: 'nothing' };
 const DEFAULT_RETRY_LIMIT = 5;
 const HEAL_DELAYS_MS = [0, 2_000, 6_000, 18_000, 54_000, 162_000, 300_000];
-/** Drift that comes this long after the last heal is a new edit, not another controller fighting back. */
-const HEAL_MEMORY_MS = 600_000;
 
 export function automationOf(spec: ApplicationSpec): NonNullable<ApplicationSpec['syncPolicy']>['automated'] {
   const automated = spec.syncPolicy?.automated;
@@ -61,28 +60,17 @@ function isPrunable({ verdict, tracked }: ResourceRow): boolean {
   return !verdict?.leftover?.spared && !tracked?.live?.deleting;
 }
 
-function heal({ heal: last }: ApplicationState, request: SyncRequest, rows: ResourceRow[], now: string): AutoSync {
-  const isAboutSame = last?.keys.length === 0 || rows.some(({ key }) => last?.keys.includes(key));
-  const repeated = last && isAboutSame && now < later(last.finishedAt, HEAL_MEMORY_MS) ? last : null;
-  const count = repeated?.count ?? 0;
-  const until = repeated && later(repeated.finishedAt, HEAL_DELAYS_MS[Math.min(count, HEAL_DELAYS_MS.length - 1)] ?? 0);
-  if (until && now < until) return { do: 'wait', until };
+/** Waits as long as the most fought-over of the objects calls for. Others that drift meanwhile are healed with it. */
+function heal({ heals }: ApplicationState, request: SyncRequest, rows: ResourceRow[], now: string): AutoSync {
+  let [count, until] = [0, now];
+  for (const key of [NO_RESOURCE, ...rows.map((row) => row.key)]) {
+    const last = heals[key];
+    if (!last || !isRecentHeal(last, now)) continue;
+    const due = later(last.finishedAt, HEAL_DELAYS_MS[Math.min(last.count, HEAL_DELAYS_MS.length - 1)] ?? 0);
+    count = Math.max(count, last.count);
+    if (due > until) until = due;
+  }
+  if (now < until) return { do: 'wait', until };
   const sync = { ...request.sync, resources: rows.map(({ resource }) => resource), autoHealAttemptsCount: count + 1 };
   return { do: 'start', trigger: 'self-heal', request: { ...request, sync } };
-}
-
-/** Why the running automated sync should give way, if it should. */
-export function reasonToSupersede({ operation, queue }: ApplicationState, compared: Compared | null): string | null {
-  const started = operation?.started;
-  if (!operation || !started?.target) return null;
-  if (queue.length > 0) return 'a requested sync';
-  if (!compared) return null;
-  const { setup, target, revisions } = compared;
-  if (target.desired !== started.target.desired) {
-    const isNewRevision = revisions.join() !== operation.revisions.join();
-    return isNewRevision ? `revision ${revisions.join(', ')}` : 'a change to the Application';
-  }
-  if (!operation.attempt.retry) return null;
-  if (!automationOf(setup.spec)) return 'automated sync being turned off';
-  return target.rules === started.target.rules ? null : 'a change to the Application, its project or the settings';
 }

@@ -5,7 +5,7 @@ import { ConditionType } from '../events/values.js';
 import { sameJson } from '../../lib/json.js';
 import { clip, listSome } from '../../lib/text.js';
 import { earliest, later } from '../../lib/time.js';
-import { type AutoSync, decideAutoSync, reasonToSupersede } from './auto-sync.js';
+import { type AutoSync, decideAutoSync } from './auto-sync.js';
 import { decideDeletion } from './deletion.js';
 import { type Lookup, type ReconcileStage, reconcileStageOf, subjectOf } from './reconcile-stage.js';
 import { settledAmong } from './settled.js';
@@ -15,10 +15,12 @@ import {
   type Environment,
   type DecisionContext,
   type ApplicationDecided,
+  mayNameNewHead,
   startOwn,
   startRequested,
 } from './start.js';
 import { type ApplicationState, type Explained, isDriven, isFollowed } from './state.js';
+import { reasonToSupersede, supersede } from './supersede.js';
 import { comparisonConditions, type FoundConditions, specConditions } from './warnings.js';
 
 type Conditions = Partial<Record<ConditionType, Explained>>;
@@ -41,7 +43,11 @@ export function decideApplication(
 function nextMove(context: DecisionContext): Move {
   const { state, subject, documents } = context;
   const [requested] = state.queue;
-  if (requested && !state.operation) return decision({ events: [startRequested(context, requested)] });
+  if (requested && !state.operation) {
+    if (!mayNameNewHead(context, requested)) return decision({ events: [startRequested(context, requested)] });
+    const { time } = requested.asked;
+    return decision({ effects: [{ type: 'Resolve', since: time > state.refresh.time ? time : undefined }] });
+  }
   if (!isFollowed(state)) return decision();
 
   if (documents.read(subject.application).metadata.deletionTimestamp) {
@@ -50,9 +56,10 @@ function nextMove(context: DecisionContext): Move {
     const reconciled = state.operation?.attempt.retry ? reconcileStageOf(state, subject, documents) : null;
     if (reconciled?.stage === 'pending' && reconciled.lookup.type !== 'Compare')
       return decision({ effects: [reconciled.lookup] });
-    const { decided, error } = decideDeletion(context);
+    const { decided, error, wakeAt = null } = decideDeletion(context);
     return decision({
       events: [...conditionChanges(state, error ? { DeletionError: { message: error } } : {}), ...decided],
+      wakeAt,
     });
   }
 
@@ -86,14 +93,8 @@ function conclude(context: DecisionContext, reconciled: Exclude<ReconcileStage, 
     const pinned = { render: currentRender(state), target: compared.target, settled };
     events.push(...startOwn(context, { ...auto, actor: ACTORS.automated }, pinned));
   }
-  const supersededBy = state.operation?.superseded ? null : reasonToSupersede(state, compared);
-  if (supersededBy) {
-    events.push({
-      type: 'SyncSuperseded',
-      data: { message: `Operation superseded by ${supersededBy}` },
-      operation: state.operation?.id,
-    });
-  }
+  const supersededBy = state.operation?.superseded ? null : reasonToSupersede(context, compared);
+  if (state.operation && supersededBy) events.push(supersede(state.operation, supersededBy));
 
   const rechecks = reconciled.stage === 'invalid' ? [] : reconciled.rechecks;
   const wakeAt = earliest(

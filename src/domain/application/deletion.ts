@@ -1,63 +1,111 @@
 import { isApplicationFinalizer, isHookFinalizer } from '../annotations.js';
 import type { Render } from '../events/comparing.js';
+import { describeEvent } from '../events/describe.js';
 import { managerActor } from '../events/index.js';
 import { sameJson, valueAt } from '../../lib/json.js';
 import { NO_MANIFESTS } from '../manifests.js';
+import type { OperationState } from '../operation/state.js';
 import { readSetup, type Subject } from '../setup.js';
 import { listSome } from '../../lib/text.js';
+import { later } from '../../lib/time.js';
 import { currentRender, type DecisionContext, type ApplicationDecided, startOwn } from './start.js';
 import type { ApplicationState } from './state.js';
+import { editSinceStart, supersede } from './supersede.js';
+
+const PATIENCE_MS = 10_000;
 
 /** Whether a deleted Application's finalizers may go. Nothing is deleted in a cluster that we do not know. */
 export function isFinalized({ cleanedUp, context, operation }: ApplicationState): boolean {
   return !operation && (cleanedUp || context?.clusterProblem?.unknown === true);
 }
 
-export function decideDeletion(context: DecisionContext): { decided: ApplicationDecided[]; error?: string } {
+interface DeletionMove {
+  decided: ApplicationDecided[];
+  /** What keeps the deletion from ending. */
+  error?: string;
+  wakeAt?: string;
+}
+
+export function decideDeletion(context: DecisionContext): DeletionMove {
   const { state, subject, documents } = context;
   const { finalizers = [] } = documents.read(subject.application).metadata;
-  const { operation } = state;
+  const { operation, prunedBy } = state;
   if (operation) {
-    const error =
-      operation.started.trigger === 'deletion' ? operation.attempt.retry && operation.attempt.failure?.message : null;
-    const isOutdated = !operation.superseded && isOutdatedByDeletion(context);
-    const cause = operation.started.trigger === 'deletion' ? 'a change to' : 'the deletion of';
-    const data = { message: `Operation superseded by ${cause} the Application` };
-    const decided: ApplicationDecided[] = isOutdated ? [{ type: 'SyncSuperseded', data, operation: operation.id }] : [];
-    return { decided, error: error ?? state.conditions.DeletionError?.message };
+    const reason = operation.superseded ? null : reasonToStartAnew(context, operation);
+    return reason
+      ? { decided: [supersede(operation, reason)], error: state.conditions.DeletionError?.message }
+      : awaitOperation(context, operation);
   }
-  if (isFinalized(state) || !finalizers.some(isApplicationFinalizer)) return { decided: [] };
+  if (isFinalized(state) || !finalizers.some(isApplicationFinalizer)) {
+    const others = finalizers.filter((finalizer) => !isApplicationFinalizer(finalizer));
+    if (others.length === 0) return { decided: [] };
+    const message = `waiting for another controller to remove the finalizer ${listSome(others, ', ')}`;
+    return waitSince(context, state.lastOperation?.finishedAt, message);
+  }
 
   const setup = readSetup(subject, documents);
   if ('problems' in setup) return { decided: [], error: listSome(setup.problems) };
   const origin = {
     trigger: 'deletion' as const,
-    // Kubernetes does not record who deletes an object.
-    actor: managerActor(null),
+    // Kubernetes does not record who deletes an object, so only our own deletes have a name.
+    actor: prunedBy?.actor ?? managerActor(null),
+    reason: prunedBy ? describeEvent({ type: 'ApplicationPruned', data: prunedBy }) : undefined,
     request: { sync: { prune: true }, retry: { limit: -1 } },
   };
-  // The source may be gone by now. Only delete hooks need it, and the last render has those.
-  const render = currentRender(state) ?? (finalizers.some(isHookFinalizer) ? null : emptyRender(context));
+  // Only delete hooks need the source, which may be gone by now. The last render has them.
+  const hasHooks = finalizers.some(isHookFinalizer);
+  const last = currentRender(state) ?? (hasHooks ? null : emptyRender(context));
+  const render = wasDeployed(state) ? last : emptyRender(context);
   return { decided: startOwn(context, origin, { render }) };
 }
 
-function isOutdatedByDeletion({ state: { operation, render }, subject, documents }: DecisionContext): boolean {
-  if (!operation) return false;
-  const { started, context, attempt } = operation;
-  if (started.trigger !== 'deletion') return started.target !== undefined || attempt.retry !== null;
+/** A delete hook has nothing to act on otherwise, and lacks its namespace and all else that a sync would have made. */
+function wasDeployed({ nextHistoryId, clusters }: ApplicationState): boolean {
+  return nextHistoryId > 0 || Object.values(clusters).some((all) => Object.values(all).some(({ owned }) => owned));
+}
 
-  const reach = ({ application, context: { cluster } }: Pick<Subject, 'application' | 'context'>): unknown => {
+function awaitOperation(context: DecisionContext, operation: OperationState): DeletionMove {
+  const { id, started, attempt, unreachable } = operation;
+  const isDeletion = started.trigger === 'deletion';
+  if (isDeletion && attempt.retry) return { decided: [], error: attempt.failure?.message };
+  const activity = unreachable ?? attempt.waiting?.message;
+  const message = activity && (isDeletion ? activity : `waiting for operation ${id} to end: ${activity}`);
+  const move = message ? waitSince(context, attempt.waitedSince, message) : { decided: [] };
+  // The last attempt's failure stands until there is something newer to say.
+  return attempt.number > 1 ? { ...move, error: move.error ?? context.state.conditions.DeletionError?.message } : move;
+}
+
+/** Most deletions wait for a moment, and that is no error. */
+function waitSince(
+  { subject, documents, environment }: DecisionContext,
+  since: string | null | undefined,
+  error: string,
+): DeletionMove {
+  const { deletionTimestamp = environment.now } = documents.read(subject.application).metadata;
+  const wakeAt = later(since && since > deletionTimestamp ? since : deletionTimestamp, PATIENCE_MS);
+  return environment.now < wakeAt ? { decided: [], wakeAt } : { decided: [], error };
+}
+
+function reasonToStartAnew({ state, subject, documents }: DecisionContext, operation: OperationState): string | null {
+  const { started, attempt } = operation;
+  if (started.trigger !== 'deletion') return 'the deletion of the Application';
+
+  const reach = ({ application }: Pick<Subject, 'application'>): unknown => {
     const { metadata, spec } = documents.read(application);
-    return [
-      cluster?.server,
-      metadata.finalizers?.filter(isApplicationFinalizer),
-      valueAt(spec, 'syncPolicy', 'syncOptions'),
-    ];
+    return [metadata.finalizers?.filter(isApplicationFinalizer), valueAt(spec, 'syncPolicy', 'syncOptions')];
   };
-  if (!sameJson(reach(started), reach(subject))) return true;
+  if (!sameJson(reach(started), reach(subject))) return 'a change to the Application';
+  const edit = editSinceStart(operation, subject, documents);
+  if (started.context.cluster?.server !== subject.context.cluster?.server) return edit;
+  if (!attempt.retry) return null;
   // A deletion retries for ever, so it starts anew after any edit or commit that may let it through.
-  const isEdited = started.application !== subject.application || context.settings !== subject.context.settings;
-  return attempt.retry !== null && (isEdited || (render !== null && render.manifests !== operation.render?.manifests));
+  if (started.application !== subject.application) return 'a change to the Application';
+  if (started.context.settings !== subject.context.settings) return 'a change to the settings';
+  const { render } = state;
+  const usesSource = operation.render?.revisions.length !== 0;
+  return render && usesSource && render.manifests !== operation.render?.manifests
+    ? `revision ${render.revisions.join(', ')}`
+    : null;
 }
 
 function emptyRender({ documents }: DecisionContext): Render {

@@ -6,18 +6,17 @@ import { isTaskEvent } from '../operation/evolve-task.js';
 import { type OperationState, startOperation } from '../operation/state.js';
 import { resourceKey } from '../resource.js';
 import { forgetVanished, takeTaskEvent } from './evolve-resources.js';
+import { afterHeal } from './heals.js';
 import type { ApplicationState, EndedOperation, HistoryEntry } from './state.js';
 
 type End = Event<'OperationSucceeded' | 'OperationFailed'>;
-
-/** Enough to tell whether the next heal is about the same objects. */
-const MOST_HEALED_KEYS = 100;
 
 /** Passes an event on to the running operation, and takes from it what outlasts that operation. */
 export function evolveOperations(state: ApplicationState, event: Event, documents: DocumentReader): void {
   if (event.type === 'SyncRequested' && event.operation) {
     const { basedOn, ...request } = event.data;
-    state.queue.push({ id: event.operation, actor: event.actor, uid: state.observed?.uid ?? null, request });
+    const { operation: id, actor, version, time } = event;
+    state.queue.push({ id, actor, uid: state.observed?.uid ?? null, request, asked: { version, time } });
     state.lastClaim = request.claim ?? state.lastClaim;
   }
   if (event.type === 'OperationStarted') {
@@ -70,14 +69,13 @@ function takeEnd(state: ApplicationState, operation: OperationState, end: End): 
     state.tried = { desired: target.desired, failure: failure ? { rules: target.rules, message } : undefined };
   // One that gave way may have applied a part, so the target before it is no longer the one in place.
   else if (started.trigger === 'automated') state.tried = null;
-  state.heal = started.trigger === 'self-heal' ? healOf(operation, end) : null;
+  state.heals = started.trigger === 'self-heal' ? afterHeal(state.heals, healedKeys(operation), end.time) : {};
   forgetVanished(state);
   if (end.type === 'OperationSucceeded' && !started.dryRun) takeSuccess(state, operation, ended);
 }
 
-function healOf({ started, attempt }: OperationState, end: End): ApplicationState['heal'] {
-  const keys = attempt.tasks.flatMap(({ type, resource }) => (type === 'Namespace' ? [] : resourceKey(resource)));
-  return { count: started.healCount ?? 1, keys: keys.slice(0, MOST_HEALED_KEYS), finishedAt: end.time };
+function healedKeys({ attempt }: OperationState): string[] {
+  return attempt.tasks.flatMap(({ type, resource }) => (type === 'Namespace' ? [] : resourceKey(resource)));
 }
 
 function takeSuccess(

@@ -139,6 +139,8 @@ function takeOutcome(
       if (event.data.reason === 'Unknown' && task.intent?.data.precondition === null) tracked.doubtful = true;
       break;
     case 'PruneSucceeded':
+      // Its absence is our own doing, and no drift.
+      delete tracked.matched;
       if (task.type !== 'Prune' || event.data.purpose) break;
       judge(tracked, basis, {
         manifest: null,

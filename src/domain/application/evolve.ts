@@ -34,6 +34,9 @@ function evolveObservations(state: ApplicationState, event: Event, documents: Do
       Object.assign(state, { observed: event.data, present: true });
       Object.assign(state.refresh, { version: event.version, time: event.time });
       break;
+    case 'ApplicationPruned':
+      state.prunedBy = { ...event.data, actor: event.actor };
+      break;
     case 'ApplicationRemoved':
       state.present = false;
       break;

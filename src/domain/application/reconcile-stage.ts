@@ -6,7 +6,9 @@ import { type Target, targetOf } from '../target.js';
 import { healthOf, namespaceDiffers, type ResourceRow, rowsOf, syncStatusOf } from './resource-status.js';
 import { type ApplicationState, type Explained } from './state.js';
 
-export type Lookup = { type: 'Resolve' } | { type: 'Render'; hard: boolean } | { type: 'Compare'; keys: string[] };
+export type Lookup =
+  /** An answer from before `since` will not do. Without it, that is the time of the latest refresh. */
+  { type: 'Resolve'; since?: string } | { type: 'Render'; hard: boolean } | { type: 'Compare'; keys: string[] };
 
 interface StatusSummary {
   sync: SyncStatus;

@@ -7,12 +7,13 @@ import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
 import { requestOf } from '../operation/inputs.js';
 import { RULES_VERSION } from '../operation/rules.js';
 import { resourceKey } from '../resource.js';
-import { type Subject, specOf } from '../setup.js';
+import { readSetup, type Subject, specOf } from '../setup.js';
 import { projectNameOf, sourcesOf, type SyncRequest } from '../spec/application.js';
+import type { Source } from '../spec/source.js';
 import type { Target } from '../target.js';
 import { clip } from '../../lib/text.js';
 import type { Settled } from './settled.js';
-import { type ApplicationState, inventoryOf, type QueuedRequest } from './state.js';
+import { type ApplicationState, inventoryOf, isDriven, type QueuedRequest } from './state.js';
 import { timeoutOverrideMs } from './warnings.js';
 
 /** The worker's side of a decision: the time, a fresh identifier, and its flags. */
@@ -44,7 +45,7 @@ interface Pinned {
 
 export function startRequested(
   { state, subject, documents, environment }: DecisionContext,
-  { id, actor, uid, request }: QueuedRequest,
+  { id, actor, uid, request }: Omit<QueuedRequest, 'asked'>,
   { settled, ...pinned }: Pinned = { render: null },
 ): ApplicationDecided {
   const document = documents.read(subject.application);
@@ -76,12 +77,12 @@ export function startRequested(
 /** An operation that nobody has to ask for: an automated sync, or what an Application's deletion calls for. */
 export function startOwn(
   context: DecisionContext,
-  origin: { trigger: QueuedRequest['request']['trigger']; actor: string; request: SyncRequest },
+  origin: Pick<QueuedRequest['request'], 'trigger' | 'reason'> & { actor: string; request: SyncRequest },
   pinned: Pinned,
 ): ApplicationDecided[] {
   const { state, documents, environment } = context;
-  const { trigger, actor } = origin;
-  const request = { trigger, request: documents.write({ operation: origin.request as never }) };
+  const { trigger, reason, actor } = origin;
+  const request = { trigger, reason, request: documents.write({ operation: origin.request as never }) };
   const queued = { id: environment.newId, actor, uid: state.observed?.uid ?? null, request };
   return [
     { type: 'SyncRequested', data: request, operation: queued.id, actor },
@@ -114,12 +115,7 @@ function overridesOf(
 ): DataOf<'OperationStarted'>['overrides'] {
   const reading = specOf(documents.read(subject.application));
   const sources = 'spec' in reading ? sourcesOf(reading.spec) : [];
-  const isOtherRevision = requestedRevisions(sync).some(
-    (revision, index) =>
-      revision !== '' &&
-      revision !== (sources[index]?.targetRevision || 'HEAD') &&
-      revision !== state.resolution?.revisions[index],
-  );
+  const isOtherRevision = otherRevision(state, sources, sync) !== undefined;
   const isOtherSource = request.sources
     ? request.sources !== subject.application
     : sourcesOf(sync).length > 0 && !sameJson(sourcesOf(sync), sources);
@@ -128,6 +124,34 @@ function overridesOf(
     ...(isOtherSource ? (['source'] as const) : []),
     ...(sync.manifests?.length ? (['manifests'] as const) : []),
   ];
+}
+
+/** The first revision that a request names which is not the target, as far as that was last resolved. */
+export function otherRevision(
+  { resolution }: Pick<ApplicationState, 'resolution'>,
+  sources: Source[],
+  sync: SyncRequest['sync'],
+): string | undefined {
+  return requestedRevisions(sync).find((revision, index) => {
+    const resolved = resolution?.revisions[index];
+    const isAbbreviation = /^[0-9a-f]{7,}$/i.test(revision) && resolved?.startsWith(revision.toLowerCase());
+    return !isAbbreviation && !['', sources[index]?.targetRevision || 'HEAD', resolved].includes(revision);
+  });
+}
+
+/** A revision that looks like an override may be a head that no poll has seen yet. Only asking the source tells. */
+export function mayNameNewHead(
+  { state, subject, documents }: DecisionContext,
+  { request, asked }: QueuedRequest,
+): boolean {
+  if (!isDriven(state) || (state.resolution?.asOf ?? 0) >= asked.version) return false;
+  const reading = requestOf(documents.read(request.request));
+  const setup = readSetup(subject, documents);
+  return (
+    'request' in reading &&
+    'sources' in setup &&
+    otherRevision(state, setup.sources, reading.request.sync) !== undefined
+  );
 }
 
 /** One for each source, or fewer; '' stands for that source's own target. */

@@ -9,6 +9,7 @@ import type { ComparedResource, InventoryEntry, ResourceResult, SourceHolder, To
 import { type KubeObject, namespaceRef, resourceKey } from '../resource.js';
 import type { NamespaceMetadata } from '../spec/application.js';
 import type { ApplicationId } from '../streams.js';
+import type { Heals } from './heals.js';
 
 /** Raise this with any change to the state's shape or meaning. Snapshots in another format are passed over. */
 export const SNAPSHOT_FORMAT = 2;
@@ -54,6 +55,8 @@ export interface QueuedRequest {
   actor: string;
   uid: string | null;
   request: Request;
+  /** The version and the time of its `SyncRequested`. */
+  asked: { version: number; time: string };
 }
 
 export interface EndedOperation extends Explained {
@@ -96,7 +99,7 @@ export interface Incarnation {
   imported: { syncedRevisions: string[] | null } | null;
   /** The target that automated sync has reached, or has failed to. */
   tried: { desired: string; failure?: { rules: string; message: string } } | null;
-  heal: { count: number; keys: string[]; finishedAt: string } | null;
+  heals: Heals;
   namespace: { metadata: NamespaceMetadata | null; contested: string[] };
   lastOperation: EndedOperation | null;
   history: HistoryEntry[];
@@ -109,6 +112,8 @@ export interface Incarnation {
   reconciledAt: string | null;
   conditions: Partial<Record<ConditionType, Explained & { since: string }>>;
   orphans: DataOf<'OrphansObserved'> | null;
+  /** The operation of another application that deleted it. */
+  prunedBy: (DataOf<'ApplicationPruned'> & { actor: string }) | null;
   /** Its resources and delete hooks have been dealt with, so its finalizers may go. */
   cleanedUp: boolean;
 }
@@ -136,7 +141,7 @@ export function newIncarnation(): Incarnation {
     clusters: {},
     imported: null,
     tried: null,
-    heal: null,
+    heals: {},
     namespace: { metadata: null, contested: [] },
     lastOperation: null,
     history: [],
@@ -148,6 +153,7 @@ export function newIncarnation(): Incarnation {
     reconciledAt: null,
     conditions: {},
     orphans: null,
+    prunedBy: null,
     cleanedUp: false,
   };
 }

@@ -35,6 +35,8 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
 
   ApplicationObserved: ({ changed, manager, control }) =>
     `${changed.length > 0 ? 'changed' : 'seen'}${by(manager)}${list(changed)}${note(control !== 'driven' && control)}`,
+  ApplicationPruned: ({ parent, operation, revisions }) =>
+    `deleted by operation ${operation} of ${parent}, at ${short(revisions)}`,
   ApplicationRemoved: () => 'the Application is gone',
   ContextObserved: ({ cluster, project }) =>
     `destination ${cluster?.server ?? 'unknown'}${note(project === null && 'no such project')}`,

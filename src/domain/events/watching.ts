@@ -38,6 +38,14 @@ export const watchingEvents = {
       historyLimit: z.int().describe('How many successes `status.history` shows'),
     })
     .describe('An Application appeared or changed, or who controls it did'),
+  ApplicationPruned: z
+    .object({
+      uid: z.string(),
+      parent: z.string().describe('The application that held it, as NAMESPACE/NAME'),
+      operation: z.string(),
+      revisions: z.array(z.string()).describe("Those that the parent's operation was at"),
+    })
+    .describe('An Application was deleted by an operation of another'),
   ApplicationRemoved: z.object({ uid: z.string() }).describe('An Application left the cluster'),
   ContextObserved: Context.describe("An application's project, settings or destination cluster changed"),
   StatusImported: z

@@ -15,7 +15,10 @@ const SHARED_RECHECK_MS = 2_000;
 export function lookUp(job: Job, lookup: Lookup, isRecheck: boolean): Promise<Draft[]> {
   switch (lookup.type) {
     case 'Resolve':
-      return resolve(job, isRecheck ? Date.now() - SHARED_RECHECK_MS : Date.parse(job.state.refresh.time));
+      return resolve(
+        job,
+        isRecheck ? Date.now() - SHARED_RECHECK_MS : Date.parse(lookup.since ?? job.state.refresh.time),
+      );
     case 'Render':
       return renderTarget(job, lookup.hard);
     case 'Compare':
