@@ -1,6 +1,8 @@
 import type { Json } from '../../dev/kube-api.js';
+import { eventually } from '../../dev/wait.js';
 import { KafkaSession } from '../../src/infra/transport/kafka-session.js';
 import { TopicReader } from '../../src/infra/transport/topic-reader.js';
+import { ensureTopics } from '../../src/infra/transport/topics.js';
 import type { Topics } from '../faults/topics.js';
 
 /** Each topic's messages, by the last part of its name. Values are in base64. */
@@ -24,4 +26,18 @@ export async function saveTopics({ brokers, prefix }: Topics): Promise<Record<st
   }
   await session.close();
   return saved;
+}
+
+export async function restoreTopics({ brokers, prefix }: Topics, saved: Record<string, Json[]>): Promise<void> {
+  const options = { brokers, topicPrefix: prefix };
+  const session = new KafkaSession(options);
+  const [admin, producer] = [session.admin(), session.producer()];
+  await Promise.all([admin.connect(), producer.connect()]);
+  await ensureTopics(admin, options);
+  for (const [name, messages] of Object.entries(saved)) {
+    const decoded = messages.map(({ value, ...rest }) => ({ value: value && Buffer.from(value, 'base64'), ...rest }));
+    // New partitions take a moment to get their leaders. A message that is sent twice does no harm.
+    await eventually(() => producer.send({ topic: `${prefix}.${name}`, messages: decoded }));
+  }
+  await session.close();
 }
