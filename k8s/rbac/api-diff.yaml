@@ -8,7 +8,11 @@ metadata:
 rules:
   - apiGroups: ['*']
     resources: ['*']
-    verbs: [get, list, create, patch, update]
+    verbs: [get, list, create, patch, update, delete]
+  # `replay --dry-run` acts as the project's service account, as the sync did.
+  - apiGroups: ['']
+    resources: [serviceaccounts]
+    verbs: [impersonate]
   # The dry-run of a Role or a binding that grants more than the above.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, clusterroles]

@@ -105,3 +105,14 @@ export function differingPaths(a: unknown, b: unknown, path = ''): string[] {
   }
   return [path];
 }
+
+/** RFC 7386. */
+export function applyMergePatch(target: Json | undefined, patch: Json): Json {
+  if (!isObject(patch)) return patch;
+  const members = new Map(isObject(target) ? Object.entries(target) : []);
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) members.delete(key);
+    else if (value !== undefined) members.set(key, applyMergePatch(valueAt(target, key), value));
+  }
+  return Object.fromEntries(members);
+}

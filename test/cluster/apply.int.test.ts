@@ -145,6 +145,15 @@ describe.each(MODES)('%s apply', (_, mode) => {
     expect((await bench.sync(manifest, mode)).spec).toEqual({ parts: [{ count: 1 }] });
   });
 
+  it("keeps null in an Application's Helm values, where it takes a default away", async () => {
+    const helm = (limits: object) => ({ helm: { valuesObject: { limits } } });
+    const manifest = widget({});
+    for (const limits of [{ cpu: null }, { cpu: 1 }, { cpu: null, memory: null }, { memory: null }, { disk: 1 }]) {
+      manifest.spec = { source: helm(limits), sources: [helm(limits)] };
+      expect((await bench.sync(manifest, mode)).spec).toEqual(manifest.spec);
+    }
+  });
+
   it('takes null in a map for no key', async () => {
     const manifest = bench.configMap({ a: '1', b: '2', c: null });
     expect((await bench.sync(manifest, mode)).data).toEqual({ a: '1', b: '2' });

@@ -7,13 +7,16 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { loopbackCertificate } from '../../dev/certificate.js';
 import { type ControlPlane, startControlPlane } from '../../dev/control-plane.js';
 import { temporaryFolder } from '../../dev/processes.js';
+import { assess } from '../../src/infra/cluster/apply/assess.js';
+import { deleteObject } from '../../src/infra/cluster/apply/write.js';
 import { ClusterUnreachableError } from '../../src/infra/cluster/client.js';
 import { Clusters } from '../../src/infra/cluster/clusters.js';
 import { Informer } from '../../src/infra/cluster/informer.js';
 import { textAt } from '../../src/lib/json.js';
-import { namespaceRef } from '../../src/domain/resource.js';
+import { namespaceRef, refOf } from '../../src/domain/resource.js';
 import { eventually } from '../support/wait.js';
-import { Bench, logger } from './support.js';
+import { serve } from '../sources/fixtures.js';
+import { Bench, logger, MODES } from './support.js';
 
 const bench = new Bench();
 const folder = temporaryFolder('remote');
@@ -167,6 +170,72 @@ it('takes an aggregated API that is down for doubt about its kinds alone', async
   );
   expect(await cluster.get(namespaceRef('default'))).not.toBeNull();
   await remote.api.delete(service);
+});
+
+it('sends no dry-run to an aggregated API with storage of its own, which might carry it out', async () => {
+  const [group, apiVersion] = ['own.example.com', 'own.example.com/v1'];
+  const resources = [{ name: 'things', singularName: 'thing', kind: 'Thing', namespaced: true, verbs: ['get'] }];
+  const own = await serve(({ url }, response) => {
+    response.writeHead(url?.startsWith(`/apis/${apiVersion}`) ? 200 : 404, { 'content-type': 'application/json' });
+    response.end(JSON.stringify({ kind: 'APIResourceList', apiVersion: 'v1', groupVersion: apiVersion, resources }));
+  }, certificate);
+  const address = { namespace: 'default', name: 'own' };
+  const leadsHere = { type: 'ExternalName', externalName: 'localhost' };
+  await remote.api.create({ apiVersion: 'v1', kind: 'Service', metadata: address, spec: leadsHere });
+  const service = await remote.api.create({
+    apiVersion: 'apiregistration.k8s.io/v1',
+    kind: 'APIService',
+    metadata: { name: `v1.${group}` },
+    spec: {
+      ...{ group, version: 'v1', groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true },
+      service: { ...address, port: Number(new URL(own.url).port) },
+    },
+  });
+  const cluster = register({ bearerToken: remote.tokens.synclog });
+  await eventually(async () => !!(await cluster.discovery.find(group, 'Thing')));
+
+  const thing = (spec: any) => ({ apiVersion, kind: 'Thing', metadata: address, spec });
+  const previous = thing({ size: 1, parts: [{ name: 'a' }] });
+  const precondition = { uid: 'a', resourceVersion: '5' };
+  for (const [, mode] of MODES) {
+    const created: any = await assess(cluster, previous, null, mode);
+    expect(created.write.note).toBe('not checked by a dry-run');
+    const metadata = { ...created.predicted.metadata, ...precondition };
+    const live = { ...thing({ size: 1, parts: [{ name: 'a', byDefault: true }] }), metadata };
+    const against = (manifest: any) => assess(cluster, manifest, live, { ...mode, previous });
+    expect(await against(previous)).toMatchObject({ differences: [], write: null });
+    expect(await against(thing({ parts: [{ name: 'a' }] }))).toMatchObject({ differences: ['spec.size'] });
+  }
+  await deleteObject(cluster, refOf(previous), { precondition, propagation: 'Background', dryRun: true });
+  expect(new Set(own.requests.map(({ method }) => method))).toEqual(new Set(['GET']));
+  await remote.api.delete(service);
+});
+
+it('takes a 403 from an API server that is still starting for no answer', async () => {
+  const rbac = 'rbac.authorization.k8s.io';
+  const authorization = `Bearer ${remote.tokens.alice}`;
+  const namespaces = { method: 'GET', path: '/api/v1/namespaces/default' } as const;
+  await remote.api.create({
+    apiVersion: `${rbac}/v1`,
+    kind: 'ClusterRoleBinding',
+    metadata: { name: 'reader' },
+    roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'cluster-admin' },
+    subjects: [{ kind: 'User', name: 'alice' }],
+  });
+  const { client } = register({ bearerToken: remote.tokens.alice });
+  await remote.stopApiServer();
+  const started = remote.startApiServer();
+  const first = await eventually(
+    () => {
+      // A new connection has no memory of the outage, and so asks at once.
+      client.connect({ server: remote.server, authority: remote.ca, credentials: async () => ({ authorization }) });
+      return client.request(namespaces);
+    },
+    { intervalMs: 2 },
+  );
+  await started;
+  expect(first.status).toBe(200);
+  expect((await register({ bearerToken: remote.tokens.bob }).client.request(namespaces)).status).toBe(403);
 });
 
 it('outlives a restart of the API server, and reports what changed meanwhile', async () => {

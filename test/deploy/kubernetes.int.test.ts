@@ -72,10 +72,15 @@ describe('the installation', () => {
 
   it('lets the API role dry-run a Role that grants more than it has, for a diff', async () => {
     const api = new KubeApi({ ...cluster, token: await cluster.api.serviceAccountToken(namespace, installed('api')) });
-    const rules = [{ apiGroups: [''], resources: ['pods'], verbs: ['delete'] }];
+    const rules = [{ apiGroups: [''], resources: ['pods'], verbs: ['deletecollection'] }];
     const role = { apiVersion: `${rbac}/v1`, kind: 'Role', metadata: { namespace, name: 'cleaner' }, rules };
     expect(await api.apply(role, { query: { dryRun: 'All' } })).toMatchObject({ rules });
   });
+
+  it.each(['delete deployments.apps', 'impersonate serviceaccounts'])(
+    'lets the API role %s, for a dry-run',
+    (request) => expectAllowed(roles, request, '', ['api', 'worker']),
+  );
 });
 
 describe('the rights of the roles, without the optional ones for diffs', () => {

@@ -41,6 +41,17 @@ describe('over HTTP', () => {
     expect(await openSources().names({ ...source, repoURL })).toEqual(['a']);
   });
 
+  it("uses the Secret's password with a URL that has only a user name, in a source and in its bases", async () => {
+    const as = (user: string, url = repository.url) => url.replace('//', `//${user}@`);
+    const using = (secret: Record<string, string>) => openSources({}, { repositories: [secret] });
+    expect(await using({ url: as('org'), ...auth }).names({ ...source, repoURL: as('org') })).toEqual(['a']);
+    const { password } = auth;
+    expect(await using({ url: repository.url, password }).names({ ...source, repoURL: as('robot') })).toEqual(['a']);
+    const user = guarded.createRepository();
+    user.commit({ 'app/kustomization.yaml': `resources: ["${as('org')}//base"]` });
+    expect(await using({ url: user.url, ...auth }).names({ ...source, repoURL: user.url })).toEqual(['b']);
+  });
+
   it('puts no credential on a command line or in a failure', async () => {
     const folder = temporaryFolder('spy');
     const spy = `#!/bin/sh\necho "$@" >> ${folder}/calls\nexec ${toolPath('git')} "$@"\n`;

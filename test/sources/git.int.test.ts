@@ -26,6 +26,7 @@ describe('revisions', () => {
   const { repository, sha: first, source } = repositoryWith({ 'app/a.yaml': configMap('first') });
   for (const tag of ['v1.2', 'web/v3.0.0']) repository.git('tag', tag);
   repository.git('branch', 'release/old');
+  repository.git('branch', '1.x');
   const untagged = repository.commit({ 'app/a.yaml': configMap('untagged') });
   const second = repository.commit({ 'app/a.yaml': configMap('second') });
   repository.git('tag', '--annotate', '--message', 'Release', 'v1.10.0');
@@ -40,6 +41,7 @@ describe('revisions', () => {
     ['v1.10.0', second],
     ['v1.2', first],
     ['v1.*', second],
+    ['1.x', first],
     ['>=1.0.0-0', head],
     [untagged.toUpperCase(), untagged],
     [untagged.slice(0, 7), untagged],

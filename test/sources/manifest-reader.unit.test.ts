@@ -152,3 +152,25 @@ describe('limits', () => {
     expect(() => readManifests(Buffer.alloc(LIMITS.manifestBytes + 1), 'f')).toThrow('the limit of 64 MiB');
   });
 });
+
+describe('a slip that the parser blames on something else', () => {
+  const json = '{"apiVersion": "v1",\n"kind": "ConfigMap",\n"metadata": {"name": "a", "x": "https://a // b"}}';
+
+  it.each([
+    [head.replace('kind: ', 'kind:\u00a0'), 'a.yaml:2: a no-break space'],
+    [head.replace('apiVersion: ', 'apiVersion:\u00a0'), 'a.yaml:1: a no-break space'],
+    [head.replace('name: ', 'name:\u00a0'), 'a.yaml:4: a no-break space'],
+    [`# a\u00a0b\n${head.replace('  name', '\u00a0\u00a0name')}# c\u00a0d`, 'a.yaml:5: a no-break space'],
+    [head.replace('kind', '\u200bkind'), 'a.yaml:2: an invisible character'],
+    [`// The shop\n${json}`, 'a.yaml:1: a comment with //'],
+    [`/* The\nshop */\n${json}`, 'a.yaml:1: a comment with //'],
+    [json.replace('\n', '\n// The kind\n'), 'a.yaml:2: a comment with //'],
+  ])('is named in %j', (text, message) => {
+    expect(() => found('a.yaml', text)).toThrow(message);
+  });
+
+  it('is not blamed for another fault, and is kept in a value', () => {
+    expect(() => read(`${head}data: { a: b\u00a0c`)).toThrow('not valid YAML');
+    expect(read(`${head}data: { a: b\u00a0c // d }`)[0].data).toEqual({ a: 'b\u00a0c // d' });
+  });
+});

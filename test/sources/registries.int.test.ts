@@ -9,6 +9,7 @@ import { Daemon, freePort, runOrThrow, temporaryFolder } from '../../dev/process
 import { findProgram, toolPath } from '../../dev/tools.js';
 import { LIMITS } from '../../src/infra/sources/limits.js';
 import { sha256 } from '../../src/infra/sources/tree/nodes.js';
+import { eventually } from '../support/wait.js';
 import { basic, chart, configMap, failureOf, openSources, serve } from './fixtures.js';
 
 const login = { username: 'robot', password: 'registry-password' };
@@ -32,17 +33,16 @@ async function publish(version: string, files: Record<string, string> = {}) {
 for (const version of ['1.0.0', '1.2.0+build', '2.0.0']) await publish(version, { 'values.yaml': 'size: 1' });
 const fromSite = (url = '') => readFileSync(join(folder, 'site', decodeURIComponent(url.split('/').at(-1) ?? '')));
 
-function inGit(files: Record<string, string>) {
+function inGit(files: Record<string, string | Buffer>) {
   const repository = git.createRepository();
   repository.commit(files);
   return { repoURL: repository.url, path: 'web' };
 }
 
-function dependingOn(repository: string, files: Record<string, string> = {}) {
+function dependingOn(repository: string, files: Record<string, string> = {}, archives = {}) {
   const dependencies = `dependencies: [{ name: db, version: ^1.0.0, repository: "${repository}" }]`;
-  return inGit(
-    chart('web', 'web', { 'Chart.yaml': `apiVersion: v2\nname: web\nversion: 0.1.0\n${dependencies}`, ...files }),
-  );
+  const metadata = `apiVersion: v2\nname: web\nversion: 0.1.0\n${dependencies}`;
+  return inGit({ ...chart('web', 'web', { 'Chart.yaml': metadata, ...files }), ...archives });
 }
 
 describe('a chart repository', () => {
@@ -93,6 +93,27 @@ describe('a chart repository', () => {
 
   it('is not asked for a dependency that the chart carries', async () => {
     expect(await versionOf(dependingOn('@unknown', chart('charts/any', 'db', {}, '1.5.0')))).toBe('1.5.0');
+  });
+
+  it('does not let a chart carry another version than it asks for', async () => {
+    const packaged = { 'web/charts/db-2.0.0.tgz': fromSite('db-2.0.0.tgz') };
+    for (const source of [dependingOn(url, chart('charts/db', 'db', {}, '2.0.0')), dependingOn(url, {}, packaged)]) {
+      expect((await client.failure(source)).message).toMatch(
+        'web/Chart.yaml asks for db ^1.0.0, and charts/ holds 2.0.0',
+      );
+    }
+  });
+
+  it.each(['1.2.0', '1.2.0+build', '1.2.0_build'])('gives a build for the version %s', async (targetRevision) => {
+    expect(await versionOf({ repoURL: url, chart: 'db', targetRevision })).toBe('1.2.0+build');
+  });
+
+  it('may have a digest in its index that is out of date', async () => {
+    const stale = await serve(({ url }, response) => {
+      const index = String(fromSite('index.yaml')).replace(/digest: \w+/g, `digest: ${'a'.repeat(64)}`);
+      response.end(url === '/index.yaml' ? index : fromSite(url));
+    });
+    expect(await versionOf({ repoURL: stale.url, chart: 'db', targetRevision: '1.0.0' })).toBe('1.0.0');
   });
 
   it("supplies Kustomize's helmCharts, which get the cluster's version", async () => {
@@ -164,6 +185,24 @@ const registryProgram = findProgram('docker-registry') ?? findProgram('registry'
       expect((await client.objects(each))[0].data.version).toBe('1.2.0+build');
     }
     expect((await openSources({}, { certificates }).failure(source)).message).toMatch('authentication failed');
+  });
+
+  it("gives a chart that an index points to, with the credentials of the render's own project", async () => {
+    const entries = { db: [{ version: '1.2.0+build', urls: [`oci://${host}/charts/db:1.2.0_build`] }] };
+    const index = await serve((_request, response) => response.end(JSON.stringify({ entries })));
+    const source = { repoURL: index.url, chart: 'db', targetRevision: '1.x' };
+    expect((await client.objects(source))[0].data.version).toBe('1.2.0+build');
+    expect((await client.failure(source, { permitsRepository: () => false })).message).toMatch('authentication failed');
+  });
+
+  it('is polled for a tag with no pull', async () => {
+    const pulls = () => registry.output().match(/"GET \S+\/manifests\//g)?.length ?? 0;
+    const before = pulls();
+    await client.resolve({ repoURL: `oci://${host}/charts/db`, targetRevision: '1.2.0+build' });
+    await eventually(() => /"HEAD \S+\/manifests\/1.2.0_build .*synclog/.test(registry.output()), {
+      timeoutMs: 10_000,
+    });
+    expect(pulls()).toBe(before);
   });
 
   it('gives a chart as an artifact, by its digest', async () => {

@@ -42,6 +42,12 @@ describe.each<[string, string, object, (secret: string, body: Buffer) => Record<
     (secret) => ({ 'x-event-key': 'repo:push', 'x-hook-uuid': secret }),
   ],
   [
+    'Azure DevOps',
+    'azuredevops.password',
+    { eventType: 'git.push', resource: { refUpdates: [{ name: ref }], repository: { remoteUrl: url } } },
+    (secret) => ({ 'x-vss-activityid': '1', authorization: `Basic ${btoa(`hooks:${secret}`)}` }),
+  ],
+  [
     'Bitbucket Server',
     'bitbucketserver.secret',
     { changes: [{ ref: { id: ref } }], repository: { links: { clone: [{ href: url }] } } },
@@ -49,7 +55,7 @@ describe.each<[string, string, object, (secret: string, body: Buffer) => Record<
   ],
 ])('a webhook of %s', (provider, key, payload, sign) => {
   const body = Buffer.from(JSON.stringify(payload));
-  const secrets = { [`webhook.${key}`]: 'right' };
+  const secrets = { [`webhook.${key}`]: 'right', 'webhook.azuredevops.username': 'hooks' };
 
   it('is read when it is signed with the secret', () => {
     expect(readWebhook(sign('right', body), body, secrets)).toEqual({ provider, repositories: [url], refs: [ref] });
@@ -70,6 +76,24 @@ describe('a webhook', () => {
 
   it('that is no push gives nothing', () => {
     expect(send('ping', '{}')).toBeNull();
+  });
+
+  it.each([
+    [{ repoURL: 'oci://ghcr.io/org/charts/db', targetRevision: '1.2.0' }, true],
+    [{ repoURL: 'ghcr.io/org/charts', chart: 'db', targetRevision: '1.x' }, true],
+    [{ repoURL: 'ghcr.io/org/charts', chart: 'db', targetRevision: '2.x' }, false],
+    [{ repoURL: 'ghcr.io/org/charts', chart: 'web', targetRevision: '1.x' }, false],
+    [{ repoURL: 'oci://ghcr.io/org/charts/db' }, false],
+  ])('for a package in GHCR concerns %j: %s', (source, expected) => {
+    const version = { container_metadata: { tag: { name: '1.2.0' } } };
+    const published = {
+      name: 'charts/db',
+      package_type: 'CONTAINER',
+      owner: { login: 'Org' },
+      package_version: version,
+    };
+    const push = send('package', JSON.stringify({ action: 'published', package: published }));
+    expect(push && pushConcerns(push, source)).toBe(expected);
   });
 
   it('may come as a form', () => {
@@ -94,6 +118,16 @@ describe('a push', () => {
     ['https://example.org/org/shop', false],
   ])('concerns %s: %s', (repoURL, expected) => {
     expect(pushConcerns(push, { repoURL })).toBe(expected);
+  });
+
+  it.each([
+    'https://org@dev.azure.com/org/team/_git/shop',
+    'git@ssh.dev.azure.com:v3/org/team/shop',
+    'https://org.visualstudio.com/DefaultCollection/team/_git/shop',
+  ])('to Azure DevOps concerns %s', (repoURL) => {
+    expect(pushConcerns({ ...push, repositories: ['https://dev.azure.com/org/team/_git/shop'] }, { repoURL })).toBe(
+      true,
+    );
   });
 
   it.each([

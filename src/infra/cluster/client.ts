@@ -13,6 +13,7 @@ const REQUEST_SILENCE_MS = 70_000;
 const MAX_THROTTLED_TRIES = 6;
 const MAX_RETRY_AFTER_MS = 60_000;
 const MAX_RESPONSE_BYTES = 256 * 2 ** 20;
+const STARTING = /\[-\](informer-sync|poststarthook\/)/;
 const REVIEW_PATH = /^\/apis\/(authentication|authorization)\.k8s\.io\/v1\/(namespaces\/[^/]+\/)?[a-z]+reviews$/;
 
 /** The cluster gave no answer. If the request was a write, it may or may not have happened. */
@@ -84,6 +85,7 @@ export class KubeClient {
     this.checkAllowed(request);
     const exchange = exchangeOf(request);
     const repeatable = request.auditId === undefined;
+    let mayBeStarting = true;
     for (let tries = 1; ; tries++) {
       const response = await this.inFlight(() => this.send(exchange, repeatable));
       if (response.status === 401) {
@@ -93,6 +95,12 @@ export class KubeClient {
       if (response.status === 429 && repeatable && tries < MAX_THROTTLED_TRIES) {
         await sleep(100 * tries, undefined, { signal: request.signal });
         continue;
+      }
+      if (mayBeStarting && isUnauthorized(response)) {
+        await this.checkRightsAreLoaded();
+        mayBeStarting = false;
+        // It may have become ready between the two answers.
+        if (repeatable) continue;
       }
       if (isGatewayError(response.status)) await this.checkServerItself();
       return response;
@@ -179,9 +187,24 @@ export class KubeClient {
     throw error;
   }
 
+  /** An API server that has just started answers before it has read its roles, and until then forbids everything. */
+  private async checkRightsAreLoaded(): Promise<void> {
+    const ask = (path: string): Promise<KubeResponse> =>
+      this.inFlight(() => this.send(exchangeOf({ method: 'GET', path }), true));
+    const { status, body } = await ask('/readyz');
+    // Some clusters keep /readyz from everyone, but none that we can work with keeps /api.
+    const isStarting = status === 403 ? isUnauthorized(await ask('/api')) : STARTING.test(canonicalJson(body));
+    if (isStarting) throw this.unreachable('it is still starting, or gives our credentials no rights at all (403)');
+  }
+
   private unreachable(cause: string): ClusterUnreachableError {
     return new ClusterUnreachableError(this.server, cause);
   }
+}
+
+/** A 403 of the authorizer, as opposed to one of admission. */
+function isUnauthorized({ status, body }: KubeResponse): boolean {
+  return status === 403 && /forbidden: User "[^"]*" cannot /.test(textAt(body, 'message') ?? '');
 }
 
 export function isGatewayError(status: number): boolean {

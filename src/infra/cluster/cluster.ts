@@ -3,6 +3,7 @@ import { type JsonObject, listAt, textAt } from '../../lib/json.js';
 import { type GroupKind, formatRef, joinApiVersion, type KubeObject, type ResourceRef } from '../../domain/resource.js';
 import { type KubeClient, succeeded } from './client.js';
 import { type ApiResource, Discovery, isPathSegment, pathOf } from './discovery.js';
+import { DryRunSupport } from './dry-run-support.js';
 import { classify, isObjectMissing, RequestFailedError } from './failures.js';
 
 const PAGE_SIZE = 250;
@@ -19,6 +20,7 @@ export interface ListOptions {
 
 export class Cluster {
   readonly discovery: Discovery;
+  readonly dryRuns: DryRunSupport;
   private version?: { text: string; readAtMs: number };
 
   constructor(
@@ -26,6 +28,7 @@ export class Cluster {
     readonly client: KubeClient,
   ) {
     this.discovery = new Discovery(client);
+    this.dryRuns = new DryRunSupport(client);
   }
 
   get info(): ClusterInfo {

@@ -1,6 +1,7 @@
 import pg from 'pg';
 import type { Logger } from '../../lib/logger.js';
 import type { Queryable } from './database.js';
+import { withLibpqSslMode } from './ssl-mode.js';
 
 /** What differs between a PostgreSQL server and the embedded one. */
 export interface Backend {
@@ -27,7 +28,7 @@ export function serverBackend(url: string, logger: Logger): Backend {
     );
   }
   const pool: pg.PoolConfig = {
-    connectionString: url,
+    connectionString: withLibpqSslMode(url),
     application_name: 'synclog',
     max: 8,
     idleTimeoutMillis: 60_000,

@@ -13,9 +13,14 @@ export interface Address {
   origin: string;
 }
 
+export interface Login {
+  username: string;
+  password: string;
+}
+
 interface ParsedAddress {
   address: Address;
-  login?: { username: string; password: string };
+  login?: Login;
 }
 
 /**

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { normalizeRepositoryUrl } from '../../domain/repository-url.js';
-import { type Address, parseAddress } from './address.js';
+import { type Address, type Login, parseAddress } from './address.js';
 import { SourceError } from './source-error.js';
 
 type SecretData = Record<string, string>;
@@ -54,12 +54,12 @@ export function remoteFor(url: string, project: string | null, access: Repositor
   );
   const inherits = !repository || !hasCredentials(repository);
   const template = inherits ? bestMatch(access.credentialTemplates.filter(usable), address, 'prefix') : undefined;
-  const settings = { ...template, ...withoutEmpty(repository ?? {}) };
+  const settings = { ...withoutEmpty(template ?? {}), ...withoutEmpty(repository ?? {}) };
   assertSupported(settings, address);
   const origins = [repository, template].map((secret) => secret && [secret.project ?? '', secret.url]);
   return {
     ...address,
-    credentials: credentialsOf(login ? { ...settings, ...login, bearerToken: '' } : settings),
+    credentials: credentialsOf(withLogin(settings, login)),
     grant: createHash('sha256')
       .update(JSON.stringify([origins, login]))
       .digest('hex'),
@@ -118,6 +118,13 @@ function hasCredentials(secret: SecretData): boolean {
 function assertSupported(settings: SecretData, { url }: Address): void {
   const kind = unsupportedKind(settings);
   if (kind) throw new SourceError(`the Secret for ${url} asks for ${kind}, which synclog does not support`);
+}
+
+/** Azure DevOps and Bitbucket put a user name into the URLs that they show, and the Secret holds the password for it. */
+function withLogin(settings: SecretData, login: Login | undefined): SecretData {
+  if (!login) return settings;
+  if (!login.password && (settings.password || settings.bearerToken)) return { username: login.username, ...settings };
+  return { ...settings, ...login, bearerToken: '' };
 }
 
 function credentialsOf(settings: SecretData): Credentials {

@@ -112,7 +112,10 @@ export class Fetcher {
     const { project, access } = this.scope;
     if (!this.permits(url)) return remoteFor(url, null, access);
     const remote = remoteFor(url, project, access);
-    return !hasAny(remote.credentials) && remote.origin === namedBy.origin ? { ...namedBy, url: remote.url } : remote;
+    // A user name in the URL, with no password, is not enough to sign in with.
+    const hasOwn = remote.credentials.password ?? hasAny(remoteFor(remote.url, project, access).credentials);
+    const borrows = !hasOwn && remote.origin === namedBy.origin && hasAny(namedBy.credentials);
+    return borrows ? { ...namedBy, url: remote.url } : remote;
   }
 
   private async resolveChart({ repository, chart, version }: ChartReference): Promise<[Remote, string]> {
@@ -121,8 +124,13 @@ export class Fetcher {
     const name = /^(?:@|alias:)(.*)$/.exec(repository)?.[1];
     const url = name === undefined ? repository : repositoryNamed(name, project, access);
     if (url === undefined) throw new SourceError(`chart ${chart}: no repository Secret has the name that it asks for`);
-    const remote = remoteFor(chartUrl(url, chart), this.permits(url) ? project : null, access);
+    const remote = this.chartRemote(url, chart);
     return [remote, await this.clients.packages.resolveChart(remote, chart, version, notBefore)];
+  }
+
+  private chartRemote(repository: string, chart: string): Remote {
+    const { project, access } = this.scope;
+    return remoteFor(chartUrl(repository, chart), this.permits(repository) ? project : null, access);
   }
 
   private permits(written: string): boolean {
@@ -131,7 +139,8 @@ export class Fetcher {
   }
 
   private downloadOptions(passCredentials?: boolean): DownloadOptions {
-    return { notBefore: this.scope.notBefore, hard: this.scope.hard, passCredentials };
+    const { notBefore, hard } = this.scope;
+    return { notBefore, hard, passCredentials, remoteOf: (repository, chart) => this.chartRemote(repository, chart) };
   }
 
   private countDependency(): void {

@@ -1,9 +1,14 @@
 import { Agent as HttpAgent, type IncomingHttpHeaders, type IncomingMessage, request as httpRequest } from 'node:http';
 import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from 'node:https';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { HttpsProxyAgent } from 'https-proxy-agent';
+import { LRUCache } from 'lru-cache';
+import { fingerprint } from '../../lib/json.js';
+import { environmentAuthorities } from './authorities.js';
 import { certificatesFor, type Remote } from './credentials.js';
 import { KeyedLimit } from '../../lib/keyed-limit.js';
 import { Budget, LIMITS } from './limits.js';
+import { proxyFor } from './proxy.js';
 import { SourceError } from './source-error.js';
 
 export interface HttpResponse {
@@ -15,6 +20,7 @@ export interface HttpResponse {
 }
 
 export interface HttpOptions {
+  method?: 'GET' | 'HEAD';
   accept?: string;
   /** Sent in place of the remote's own, and to the origin of the requested URL, whichever that is. */
   authorization?: string;
@@ -41,6 +47,8 @@ export function bodyOf({ status, body }: HttpResponse, subject: string): Buffer 
 export class HttpClient {
   private readonly agents = { http: new HttpAgent(), https: new HttpsAgent() };
   private readonly perHost = new KeyedLimit(LIMITS.requestsPerHost);
+  /** Reading a few hundred authorities takes longer than a request. */
+  private readonly contexts = new LRUCache<string, SecureContext>({ max: 20 });
 
   constructor(private readonly signal: AbortSignal) {}
 
@@ -79,7 +87,7 @@ export class HttpClient {
         accept: options.accept ?? '*/*',
         ...(authorization && { authorization }),
       };
-      const response = await this.send(url, remote, { headers, signal });
+      const response = await this.send(url, remote, { method: options.method, headers, signal });
       const { statusCode: status = 0, headers: answered } = response;
       if (!REDIRECTS.has(status) || !answered.location) {
         const body = await readBody(response, new Budget(options.maxBytes ?? LIMITS.downloadBytes, subject));
@@ -95,16 +103,28 @@ export class HttpClient {
     const secure = url.protocol === 'https:';
     const own = url.origin === remote.origin;
     const proxy = proxyFor(url, remote);
-    const settings: RequestOptions = {
+    const tls = { ca: certificatesFor(url.hostname, remote), ...(own && remote.credentials.clientCertificate) };
+    const settings: RequestOptions & { secureContext?: SecureContext } = {
       ...options,
       agent: proxy ? new HttpsProxyAgent(proxy) : this.agents[secure ? 'https' : 'http'],
-      ca: certificatesFor(url.hostname, remote),
+      secureContext: secure ? this.contextFor(tls) : undefined,
       rejectUnauthorized: !(remote.insecure && url.hostname === remote.hostname),
-      ...(own && remote.credentials.clientCertificate),
+      // The agent tells by these which TLS sessions it may resume.
+      ...tls,
     };
     return new Promise((resolve, reject) => {
       (secure ? httpsRequest : httpRequest)(url, settings, resolve).on('error', reject).end();
     });
+  }
+
+  private contextFor(tls: { ca?: string; cert?: string; key?: string }): SecureContext {
+    const name = fingerprint(tls);
+    // Like Go, we take a trusted intermediate for the end of a chain.
+    const context =
+      this.contexts.get(name) ??
+      createSecureContext({ ...tls, ca: tls.ca ?? environmentAuthorities(), allowPartialTrustChain: true });
+    this.contexts.set(name, context);
+    return context;
   }
 }
 
@@ -115,15 +135,4 @@ async function readBody(response: IncomingMessage, budget: Budget): Promise<Buff
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
-}
-
-function proxyFor({ protocol, hostname, host }: URL, remote: Remote): string | undefined {
-  const variable = (name: string): string | undefined => process.env[name] ?? process.env[name.toUpperCase()];
-  const isLoopback = /^(?:localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
-  const proxy = remote.proxy ?? (isLoopback ? undefined : variable(`${protocol.slice(0, -1)}_proxy`));
-  const exempt = ((remote.proxy ? remote.noProxy : variable('no_proxy')) ?? '').toLowerCase().split(/[\s,]+/);
-  const isExempt = exempt
-    .map((entry) => entry.replace(/^\*?\./, ''))
-    .some((entry) => entry === '*' || entry === host || (entry !== '' && `.${hostname}`.endsWith(`.${entry}`)));
-  return isExempt ? undefined : proxy;
 }

@@ -1,6 +1,7 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { isObject, type Json, type JsonObject } from '../../lib/json.js';
 import type { KubeObject } from '../../domain/resource.js';
+import { namingCause } from './likely-cause.js';
 import { Budget, LIMITS } from './limits.js';
 import { SourceError } from './source-error.js';
 import { decodeText, YamlReader } from './yaml.js';
@@ -26,7 +27,7 @@ export function readManifests(bytes: Uint8Array, fileName: string): KubeObject[]
 
 /** The documents of a YAML or JSON text that are not empty, as kubectl reads them. */
 export function parseYaml(text: string, fileName: string): Json[] {
-  return new YamlReader().read(text, fileName).map(({ value }) => value);
+  return namingCause(text, fileName, (each) => new YamlReader().read(each, fileName)).map(({ value }) => value);
 }
 
 export function readManifestFiles(files: ManifestFile[], yaml = new YamlReader()): KubeObject[] {
@@ -35,10 +36,17 @@ export function readManifestFiles(files: ManifestFile[], yaml = new YamlReader()
     if (file.found && isUnrelated(file)) continue;
     const text = decodeText(file.bytes, file.name);
     if (file.found && text.includes(SKIP_MARK)) continue;
-    const documents = yaml.read(text, file.name);
-    if (file.found && documents.every(({ value }) => isSettings(value))) continue;
-    for (const { value, line } of documents) addObjects(objects, value, `${file.name}:${line}`);
+    const read = (each: string): KubeObject[] => objectsIn(each, file, each === text ? yaml : new YamlReader());
+    assertResourceCount(objects.push(...namingCause(text, file.name, read)));
   }
+  return objects;
+}
+
+function objectsIn(text: string, { name, found }: ManifestFile, yaml: YamlReader): KubeObject[] {
+  const objects: KubeObject[] = [];
+  const documents = yaml.read(text, name);
+  if (found && documents.every(({ value }) => isSettings(value))) return objects;
+  for (const { value, line } of documents) addObjects(objects, value, `${name}:${line}`);
   return objects;
 }
 

@@ -1,4 +1,4 @@
-import { isObject, type Json, valueAt } from '../../lib/json.js';
+import { applyMergePatch, type Json } from '../../lib/json.js';
 import { Source } from '../../domain/spec/source.js';
 import { SourceError } from './source-error.js';
 import type { Folder } from './tree/nodes.js';
@@ -13,20 +13,9 @@ export async function withOverrides(source: Source, root: Folder, folder: string
     const patch = await readSettings(root, path);
     if (!patch) continue;
     const { helm, kustomize, directory, plugin } = patch;
-    const { data, error } = Source.safeParse(mergePatch(result as Json, { helm, kustomize, directory, plugin }));
+    const { data, error } = Source.safeParse(applyMergePatch(result as Json, { helm, kustomize, directory, plugin }));
     if (!data) throw new SourceError(`${path}: ${error.issues[0]?.path.slice(0, 2).join('.')} has the wrong type`);
     result = data;
   }
   return result;
-}
-
-/** RFC 7386. */
-function mergePatch(target: Json | undefined, patch: Json): Json {
-  if (!isObject(patch)) return patch;
-  const members = new Map(isObject(target) ? Object.entries(target) : []);
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) members.delete(key);
-    else if (value !== undefined) members.set(key, mergePatch(valueAt(target, key), value));
-  }
-  return Object.fromEntries(members);
 }

@@ -1,20 +1,10 @@
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { type Json, listAt, textAt } from '../../lib/json.js';
-import type { Source } from '../../domain/spec/source.js';
-import { FULL_SHA } from './git/refs.js';
 import { formatBytes, LIMITS } from './limits.js';
-import { highestMatch, isConstraint } from './versions.js';
+import type { Push } from './push.js';
 
-export interface Push {
-  provider: string;
-  /** The repository's URLs, in all the forms that the provider gave. */
-  repositories: string[];
-  /** Full names, such as `refs/heads/main`. */
-  refs: string[];
-  /** Not every provider tells it. */
-  defaultBranch?: string;
-}
+export { type Push, pushConcerns } from './push.js';
 
 export class WebhookError extends Error {
   override readonly name = 'WebhookError';
@@ -31,12 +21,14 @@ interface Provider {
   name: string;
   /** The header that only this provider sends, of those that are left in the list. */
   mark: string;
-  eventHeader: string;
+  /** Undefined if the body names the event, in `eventType`. */
+  eventHeader?: string;
   pushEvents: string[];
   secretKey: string;
   proofHeader: string;
-  proof(secret: string, body: Buffer): string;
-  read(payload: Json): Omit<Push, 'provider'>;
+  proof(secret: string, body: Buffer, secrets: Record<string, string>): string;
+  /** Null if there is nothing to refresh for. */
+  read(payload: Json, event: string): Omit<Push, 'provider'> | null;
 }
 
 const hmac = (secret: string, body: Buffer): string => createHmac('sha256', secret).update(body).digest('hex');
@@ -51,6 +43,15 @@ function readPush(holder: string, urlFields: string[]): Provider['read'] {
 }
 
 const readGitHubPush = readPush('repository', ['html_url', 'clone_url', 'ssh_url']);
+
+/** A chart or an artifact that was published to GitHub's container registry. */
+function readPackage(payload: Json): ReturnType<Provider['read']> {
+  const at = (...path: string[]): string | undefined => textAt(payload, 'package', ...path);
+  const tag = at('package_version', 'container_metadata', 'tag', 'name');
+  if (textAt(payload, 'action') !== 'published' || at('package_type')?.toLowerCase() !== 'container' || !tag)
+    return null;
+  return { repositories: [`oci://ghcr.io/${at('owner', 'login')}/${at('name')}`], refs: [`refs/tags/${tag}`] };
+}
 
 /** Gitea also sends the headers of Gogs and of GitHub, so the order matters. */
 const PROVIDERS: Provider[] = [
@@ -68,11 +69,25 @@ const PROVIDERS: Provider[] = [
     name: 'GitHub',
     mark: 'x-github-event',
     eventHeader: 'x-github-event',
-    pushEvents: ['push'],
+    pushEvents: ['push', 'package'],
     secretKey: 'webhook.github.secret',
     proofHeader: 'x-hub-signature-256',
     proof: (secret, body) => `sha256=${hmac(secret, body)}`,
-    read: readGitHubPush,
+    read: (payload, event) => (event === 'package' ? readPackage(payload) : readGitHubPush(payload, event)),
+  },
+  {
+    name: 'Azure DevOps',
+    mark: 'x-vss-activityid',
+    pushEvents: ['git.push'],
+    secretKey: 'webhook.azuredevops.password',
+    proofHeader: 'authorization',
+    proof: (secret, _body, secrets) =>
+      `Basic ${Buffer.from(`${secrets['webhook.azuredevops.username']?.trim() ?? ''}:${secret}`).toString('base64')}`,
+    read: (payload) => ({
+      repositories: texts(textAt(payload, 'resource', 'repository', 'remoteUrl')),
+      refs: listAt(payload, 'resource', 'refUpdates').flatMap((update) => texts(textAt(update, 'name'))),
+      defaultBranch: textAt(payload, 'resource', 'repository', 'defaultBranch')?.replace(/^refs\/heads\//, ''),
+    }),
   },
   {
     name: 'GitLab',
@@ -122,7 +137,7 @@ const PROVIDERS: Provider[] = [
 export function readWebhook(headers: IncomingHttpHeaders, body: Buffer, secrets: Record<string, string>): Push | null {
   const header = (name: string): string => String(headers[name] ?? '');
   const provider = PROVIDERS.find(({ mark }) => header(mark));
-  if (!provider) throw new WebhookError(400, 'Not a webhook of GitHub, GitLab, Bitbucket, Gitea or Gogs');
+  if (!provider) throw new WebhookError(400, 'Not a webhook of GitHub, GitLab, Bitbucket, Azure DevOps, Gitea or Gogs');
   if (body.length > LIMITS.webhookBytes) {
     throw new WebhookError(400, `The body is larger than the limit of ${formatBytes(LIMITS.webhookBytes)}`);
   }
@@ -131,41 +146,16 @@ export function readWebhook(headers: IncomingHttpHeaders, body: Buffer, secrets:
   if (!secret || /^\$[\w.-]+:[\w.-]+$/.test(secret)) {
     throw new WebhookError(401, `${provider.name} webhooks need a value for ${provider.secretKey} in argocd-secret`);
   }
-  if (!equalInConstantTime(header(provider.proofHeader), provider.proof(secret, body))) {
+  if (!equalInConstantTime(header(provider.proofHeader), provider.proof(secret, body, secrets))) {
     throw new WebhookError(401, `The ${provider.proofHeader} header does not match`);
   }
-  if (!provider.pushEvents.includes(header(provider.eventHeader))) return null;
-  const push = provider.read(parsePayload(body, header('content-type')));
+  const payload = (): Json => parsePayload(body, header('content-type'));
+  const event = provider.eventHeader ? header(provider.eventHeader) : (textAt(payload(), 'eventType') ?? '');
+  const push = provider.pushEvents.includes(event) ? provider.read(payload(), event) : null;
+  if (!push) return null;
   if (push.repositories.length > 0 && push.refs.length > 0) return { provider: provider.name, ...push };
-  if (header(provider.eventHeader) === 'System Hook') return null;
+  if (event === 'System Hook') return null;
   throw new WebhookError(400, 'The push names no repository or no ref');
-}
-
-/** Whether a push may have changed what a source's `targetRevision` resolves to. */
-export function pushConcerns({ repositories, refs, defaultBranch }: Push, source: Source): boolean {
-  const revision = source.targetRevision?.trim() || 'HEAD';
-  if (source.chart || FULL_SHA.test(revision) || !repositories.map(hostAndPath).includes(hostAndPath(source.repoURL))) {
-    return false;
-  }
-  const tags = `refs/tags/${source.tagPrefix ?? ''}`;
-  return refs.some((ref) => {
-    if (revision === 'HEAD')
-      return defaultBranch ? ref === `refs/heads/${defaultBranch}` : ref.startsWith('refs/heads/');
-    if (['', 'refs/', 'refs/heads/', 'refs/tags/'].some((prefix) => prefix + revision === ref)) return true;
-    return (
-      ref.startsWith(tags) && isConstraint(revision) && highestMatch([ref.slice(tags.length)], revision) !== undefined
-    );
-  });
-}
-
-/** What the HTTP and SSH addresses of one repository share. Some providers have a second host name for SSH. */
-function hostAndPath(url: string): string {
-  return url
-    .trim()
-    .toLowerCase()
-    .replace(/^(\w+:\/\/(?:[^/]*@)?[^/:]+)(?::\d+)?/, '$1')
-    .replace(/^(?:\w+:\/\/)?(?:[^/]*@)?(?:(?:alt)?ssh\.)?([^/:]+)[:/]+/, '$1/')
-    .replace(/(?:\.git)?\/?$/, '');
 }
 
 function equalInConstantTime(a: string, b: string): boolean {

@@ -90,7 +90,10 @@ export class KafkaSession {
   private connect({ host, port, ssl, onConnect }: ISocketFactoryArgs): net.Socket {
     if (this.closed) return new net.Socket().destroy(new Error('the session is closed'));
     const socket = ssl
-      ? tls.connect({ host, port, servername: net.isIP(host) ? undefined : host, ...ssl }, onConnect)
+      ? tls.connect(
+          { host, port, servername: net.isIP(host) ? undefined : host, allowPartialTrustChain: true, ...ssl },
+          onConnect,
+        )
       : net.connect({ host, port }, onConnect);
     this.sockets.add(socket);
     return socket.setKeepAlive(true, 30_000).once('close', () => this.sockets.delete(socket));

@@ -1,9 +1,8 @@
 import type { WriteMethod } from '../../../domain/events/values.js';
-import type { JsonObject } from '../../../lib/json.js';
 import type { KubeObject } from '../../../domain/resource.js';
 import type { Refusal } from '../refusals.js';
 import { isBuiltIn, lastAppliedOf, storedForm, withLastApplied, withoutNulls } from './manifest.js';
-import { mergePatch, mergeThreeWay } from './merge.js';
+import { mergeThreeWay } from './merge.js';
 import { type EntryTest, isClaim, isOurApply, isOursOrMigrated, ownedPart } from './ownership.js';
 import { CUSTOM_RESOURCE, shapeOf } from './shapes.js';
 import type { Assessment, DryRun, Trial } from './trial.js';
@@ -54,18 +53,18 @@ function clientSidePlan({ live, options }: Trial): MergePlan {
  * manifest, and then the place around that.
  */
 export async function tryMerge(trial: Trial, plan: MergePlan): Promise<DryRun> {
-  const first = await trial.dryRun(trial.patch(plan.method, await patchFor(trial, plan)));
+  const first = await trial.dryRun(trial.patchTo(plan.method, await mergedFor(trial, plan)));
   if (first.ok || first.failure.reason !== 'Invalid') return first;
   for (const levels of [1, 2]) {
     const exactAt = placesAround(first.refusal, levels);
     if (exactAt.size === 0) break;
-    const retried = await trial.dryRun(trial.patch(plan.method, await patchFor(trial, plan, exactAt)));
+    const retried = await trial.dryRun(trial.patchTo(plan.method, await mergedFor(trial, plan, exactAt)));
     if (retried.ok || !retried.failure.permanent) return retried;
   }
   return first;
 }
 
-async function patchFor(trial: Trial, plan: MergePlan, exactAt?: Set<string>): Promise<JsonObject> {
+async function mergedFor(trial: Trial, plan: MergePlan, exactAt?: Set<string>): Promise<KubeObject> {
   const { manifest: desired, live } = trial;
   const builtIn = isBuiltIn(desired);
   const shape = builtIn ? await shapeOf(trial.cluster, trial.api) : CUSTOM_RESOURCE;
@@ -77,7 +76,7 @@ async function patchFor(trial: Trial, plan: MergePlan, exactAt?: Set<string>): P
     const claimed = ownedPart(live, (entry) => !plan.isAdopted(entry));
     merged = mergeThreeWay({ original: owned, desired, live: merged, claimed }, rules);
   }
-  return mergePatch(live, withLastApplied(merged as KubeObject, plan.lastApplied));
+  return withLastApplied(merged as KubeObject, plan.lastApplied);
 }
 
 /** Never a top-level field such as `spec`, nor anything in the object's own metadata: those are full of others' keys. */

@@ -5,6 +5,9 @@ import { isSecret, type KubeObject, refOf, splitApiVersion } from '../../../doma
 import { isPathSegment } from '../discovery.js';
 import { parseLastApplied, withoutBookkeeping } from '../object-digest.js';
 
+/** In an Application's Helm values, null takes a chart's default away. So it has to be stored, though kubectl drops it. */
+export const HELM_VALUES = 'valuesObject';
+
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 const SET_BY_SERVER = new Set([
   'uid',
@@ -135,6 +138,7 @@ export function dropNulls(value: Json, live?: Json): Json {
   if (!isObject(value)) return value;
   return Object.fromEntries(
     entriesOf(value).flatMap(([key, item]): [string, Json][] => {
+      if (key === HELM_VALUES && isObject(item)) return [[key, item]];
       if (item !== null) return [[key, dropNulls(item, valueAt(live, key))]];
       return valueAt(live, key) === '' ? [[key, '']] : [];
     }),

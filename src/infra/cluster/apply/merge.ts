@@ -1,5 +1,5 @@
 import { canonicalJson, isObject, type Json, type JsonObject, sameJson, valueAt } from '../../../lib/json.js';
-import { dropNulls, entriesOf } from './manifest.js';
+import { dropNulls, entriesOf, HELM_VALUES } from './manifest.js';
 import type { Shape } from './shapes.js';
 
 /** One place in an object, as each party has it. */
@@ -43,7 +43,11 @@ export function mergePatch(from: JsonObject, to: JsonObject): JsonObject {
 }
 
 function merge(sides: Sides, place: Place): Json | undefined {
-  const { desired, live } = sides;
+  const { original, desired, live } = sides;
+  if (place.path.includes(`.${HELM_VALUES}.`)) {
+    if (desired === null) return null;
+    if (desired === undefined && original === null && live === null) return undefined;
+  }
   if (desired === undefined) return release(sides, place);
   if (desired === null) return place.nullIsValue || typeof live === 'object' ? release(sides, place) : undefined;
   if (place.shape?.strategy !== 'replace' && !place.exactAt?.has(place.path)) {
@@ -150,7 +154,7 @@ function isEditOf(other: Json, wanted: Json, applied: Json | undefined, keys: Js
   return rest.length > 0 && rest.every(([key, value]) => contains(valueAt(other, key), value));
 }
 
-function contains(whole: Json | undefined, part: Json): boolean {
+export function contains(whole: Json | undefined, part: Json): boolean {
   if (Array.isArray(part)) return part.every((item, index) => Array.isArray(whole) && contains(whole[index], item));
   if (isObject(part)) return entriesOf(part).every(([key, value]) => contains(valueAt(whole, key), value));
   return part === null || part === whole;

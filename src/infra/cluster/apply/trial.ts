@@ -1,15 +1,18 @@
 import type { Failure, WriteMethod } from '../../../domain/events/values.js';
-import { canonicalJson, differingPaths, type JsonObject, sameJson } from '../../../lib/json.js';
+import { canonicalJson, differingPaths, type Json, type JsonObject, sameJson } from '../../../lib/json.js';
 import { type KubeObject, refOf } from '../../../domain/resource.js';
-import { type KubeRequest, succeeded } from '../client.js';
+import { type KubeRequest, type KubeResponse, succeeded } from '../client.js';
 import type { Cluster } from '../cluster.js';
 import { type ApiResource, pathOf } from '../discovery.js';
 import { classify, refusalOf } from '../failures.js';
 import { comparableForm } from '../object-digest.js';
 import type { Refusal } from '../refusals.js';
-import { withLastApplied, withoutNullsAt } from './manifest.js';
+import { predictLocally } from './local-prediction.js';
+import { HELM_VALUES, withLastApplied, withoutNullsAt } from './manifest.js';
+import { mergePatch } from './merge.js';
+import { withoutMutations } from './mutations.js';
 import { FIELD_MANAGER } from './ownership.js';
-import { MERGE_PATCH, type Precondition, type PreparedWrite } from './write.js';
+import { JSON_PATCH, MERGE_PATCH, type Precondition, type PreparedWrite } from './write.js';
 
 export interface ApplyOptions {
   serverSide: boolean;
@@ -20,6 +23,8 @@ export interface ApplyOptions {
   /** Asks for a plain, forced server-side apply under this manager, with no adoption and no repair. */
   fieldManager?: string;
   impersonate?: string;
+  /** The server is not asked, so the write is unchecked and its result only estimated. */
+  skipDryRun?: boolean;
   /**
    * The manifest that we last applied, if known. Server-side apply forgets that a key was ours once somebody edits it,
    * so this is what lets such a key go when Git drops it. A Secret's values may be concealed.
@@ -51,6 +56,8 @@ export type DryRun = Passed | { ok: false; failure: Failure; refusal: Refusal };
 /** No stored object has this version, so an apply that carries it can only create. */
 const CREATE_ONLY = { resourceVersion: '1' };
 
+const NO_DRY_RUN_NOTE = 'not checked by a dry-run';
+
 /** Builds the writes for one manifest and one state of its object, and tries them out on the server. */
 export class Trial<Live extends KubeObject | null = KubeObject> {
   constructor(
@@ -80,17 +87,50 @@ export class Trial<Live extends KubeObject | null = KubeObject> {
     return this.write(method, { method: 'PATCH', contentType: MERGE_PATCH, body: this.fenced(patch) });
   }
 
+  /** The patch that turns the live object into `target`. A merge patch cannot store a null, and a JSON patch can. */
+  patchTo(this: Trial, method: WriteMethod, target: KubeObject): PreparedWrite {
+    const patch = mergePatch(this.live, target);
+    if (!hasNullInHelmValues(target)) return this.patch(method, patch);
+    const whole = this.fenced(target);
+    const body = [...new Set(['metadata', ...Object.keys(patch)])].map((key) => ({
+      op: whole[key] === undefined ? 'remove' : 'add',
+      path: `/${key}`,
+      value: whole[key],
+    }));
+    return this.write(method, { method: 'PATCH', contentType: JSON_PATCH, body });
+  }
+
   replace(object: KubeObject): PreparedWrite {
     return this.write('Replace', { method: 'PUT', body: this.fenced(object) });
   }
 
   async dryRun(write: PreparedWrite): Promise<DryRun> {
-    const response = await this.cluster.client.request({
-      ...write.request,
-      query: { ...write.request.query, dryRun: 'All' },
-    });
-    if (succeeded(response)) return { ok: true, write, predicted: response.body as KubeObject };
+    if (this.options.skipDryRun || !(await this.cluster.dryRuns.covers(this.api))) {
+      const predicted = predictLocally(write.request, this.live, this.options.previous);
+      return { ok: true, write: { ...write, note: NO_DRY_RUN_NOTE }, predicted };
+    }
+    const response = await this.sendDryRun(write);
+    return succeeded(response) ? this.withOwnEffect(write, response.body as KubeObject) : this.refused(response);
+  }
+
+  private refused(response: KubeResponse): DryRun {
     return { ok: false, failure: classify(response, this.api), refusal: refusalOf(response) };
+  }
+
+  private sendDryRun({ request }: PreparedWrite): Promise<KubeResponse> {
+    return this.cluster.client.request({ ...request, query: { ...request.query, dryRun: 'All' } });
+  }
+
+  /** Where a field changes that the manifest does not set, a dry-run of an empty patch tells whether any write would do that. */
+  private async withOwnEffect(write: PreparedWrite, predicted: KubeObject): Promise<DryRun> {
+    const { manifest, live } = this;
+    const passed: Passed = { ok: true, write, predicted };
+    if (!live || contentDifferences(live, predicted).length === 0) return passed;
+    const without = (touched: KubeObject): KubeObject => withoutMutations({ manifest, live, predicted, touched });
+    if (contentDifferences(without(predicted), predicted).length === 0) return passed;
+    const response = await this.sendDryRun(this.patch('Patch', {}));
+    if (response.status === 409) return this.refused(response);
+    return succeeded(response) ? { ...passed, predicted: without(response.body as KubeObject) } : passed;
   }
 
   /** A create or a patch loses a null that a custom resource's schema does not allow. An apply fails on it, so we drop it. */
@@ -139,6 +179,11 @@ export class Trial<Live extends KubeObject | null = KubeObject> {
       request: { path: pathOf(this.api, namespace, name), ...request, query, impersonate },
     };
   }
+}
+
+function hasNullInHelmValues(value: Json | undefined, inValues = false): boolean {
+  if (typeof value !== 'object' || value === null) return inValues && value === null;
+  return Object.entries(value).some(([key, item]) => hasNullInHelmValues(item, inValues || key === HELM_VALUES));
 }
 
 export function contentDifferences(a: KubeObject, b: KubeObject): string[] {

@@ -3,9 +3,10 @@ import { type JsonObject, textAt, valueAt } from '../../../lib/json.js';
 import type { KubeObject, ResourceRef } from '../../../domain/resource.js';
 import { ClusterUnreachableError, isGatewayError, type KubeRequest, type KubeResponse, succeeded } from '../client.js';
 import type { Cluster } from '../cluster.js';
-import { pathOf } from '../discovery.js';
+import { type ApiResource, pathOf } from '../discovery.js';
 import { classify, isObjectMissing, RequestFailedError } from '../failures.js';
 
+export const JSON_PATCH = 'application/json-patch+json';
 export const MERGE_PATCH = 'application/merge-patch+json';
 /** Not the manager of our applies, or the next one would take these keys for dropped ones. */
 const BOOKKEEPING_MANAGER = 'synclog';
@@ -64,7 +65,8 @@ export type DeleteOptions = {
 export async function deleteObject(cluster: Cluster, ref: ResourceRef, options: DeleteOptions): Promise<WriteResult> {
   const { uid, resourceVersion } = checked(options.precondition);
   const dryRun = 'dryRun' in options && options.dryRun;
-  return withPath(cluster, ref, GONE, async (path) => {
+  return withPath(cluster, ref, GONE, async (path, api) => {
+    if (dryRun && !(await cluster.dryRuns.covers(api))) return GONE;
     const response = await cluster.client.request({
       method: 'DELETE',
       path,
@@ -125,11 +127,11 @@ async function withPath(
   cluster: Cluster,
   ref: ResourceRef,
   ifAbsent: WriteResult,
-  write: (path: string) => Promise<WriteResult>,
+  write: (path: string, api: ApiResource) => Promise<WriteResult>,
 ): Promise<WriteResult> {
   try {
     const api = await cluster.locate(ref);
-    return api ? await write(pathOf(api, ref.namespace, ref.name)) : ifAbsent;
+    return api ? await write(pathOf(api, ref.namespace, ref.name), api) : ifAbsent;
   } catch (error) {
     if (error instanceof RequestFailedError) return { ok: false, failure: error.failure };
     throw error;

@@ -136,7 +136,12 @@ export class Connection {
 
   private async socketsFor({ certificate, key }: Credentials): Promise<Omit<Session, 'credentials'>> {
     return {
-      secureContext: createSecureContext({ ca: this.endpoint.authority, cert: certificate, key }),
+      secureContext: createSecureContext({
+        ca: this.endpoint.authority,
+        allowPartialTrustChain: true,
+        cert: certificate,
+        key,
+      }),
       pool: await this.agent({ keepAlive: true, timeout: IDLE_SOCKET_MS }),
       watches: await this.agent({ keepAlive: false }),
     };

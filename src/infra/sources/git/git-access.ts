@@ -2,6 +2,8 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { certificatesFor, concealments, type Remote } from '../credentials.js';
+import { proxyFor } from '../proxy.js';
+import { type SshTunnel, withSshTunnel } from './ssh-tunnel.js';
 
 export interface GitAccess {
   env: Record<string, string>;
@@ -21,9 +23,12 @@ export async function withGitAccess<T>(
   try {
     for (const [name, text] of files) await writeFile(join(folder, name), text, { mode: 0o600 });
     const settings = configVariables({ ...config, ...httpConfig(remote, folder, files) });
-    return await use({
-      env: { ...settings, ...connectionVariables(remote, folder, files) },
-      replacements: [...concealments(remote), [folder, '<credentials>']],
+    return await withSshTunnel(remote, (tunnel) => {
+      const connection =
+        remote.scheme === 'ssh' ? sshVariables(remote, folder, files, tunnel) : httpVariables(remote, folder, files);
+      const replacements: GitAccess['replacements'] = [...concealments(remote), [folder, '<credentials>']];
+      if (tunnel) replacements.push([`127.0.0.1 port ${tunnel.port}`, tunnel.knownAs]);
+      return use({ env: { ...settings, ...connection }, replacements });
     });
   } finally {
     if (folder) await rm(folder, { recursive: true, force: true });
@@ -67,22 +72,32 @@ function configVariables(config: Record<string, string>): Record<string, string>
   ]);
 }
 
-function connectionVariables(remote: Remote, folder: string, files: Files): Record<string, string> {
+function sshVariables(remote: Remote, folder: string, files: Files, tunnel?: SshTunnel): Record<string, string> {
+  const options = [
+    files.has('identity') ? 'IdentityFile="\\"$SYNCLOG_SSH/identity\\""' : 'IdentityFile=none',
+    'UserKnownHostsFile="\\"$SYNCLOG_SSH/known_hosts\\""',
+    'GlobalKnownHostsFile=/dev/null',
+    `StrictHostKeyChecking=${remote.insecure ? 'no' : 'yes'}`,
+    ...['IdentitiesOnly=yes', 'IdentityAgent=none', 'BatchMode=yes', 'UpdateHostKeys=no', 'LogLevel=ERROR'],
+    ...(tunnel ? ['Hostname=127.0.0.1', `Port=${tunnel.port}`, 'HostKeyAlias="$SYNCLOG_SSH_HOST"'] : []),
+  ];
+  // Git hands this command to a shell, so it takes the folder and the host from variables.
+  const command = `ssh -F /dev/null ${options.map((option) => `-o ${option}`).join(' ')}`;
+  return {
+    GIT_SSH_COMMAND: command,
+    GIT_SSH_VARIANT: 'ssh',
+    SYNCLOG_SSH: folder,
+    ...(tunnel && { SYNCLOG_SSH_HOST: tunnel.knownAs }),
+  };
+}
+
+function httpVariables(remote: Remote, folder: string, files: Files): Record<string, string> {
   const { proxy, noProxy = '' } = remote;
-  if (remote.scheme === 'ssh') {
-    const options = [
-      files.has('identity') ? 'IdentityFile="\\"$SYNCLOG_SSH/identity\\""' : 'IdentityFile=none',
-      'UserKnownHostsFile="\\"$SYNCLOG_SSH/known_hosts\\""',
-      'GlobalKnownHostsFile=/dev/null',
-      `StrictHostKeyChecking=${remote.insecure ? 'no' : 'yes'}`,
-      ...['IdentitiesOnly=yes', 'IdentityAgent=none', 'BatchMode=yes', 'UpdateHostKeys=no', 'LogLevel=ERROR'],
-    ];
-    // Git hands this command to a shell, so it is a constant text that takes the folder from a variable.
-    const command = `ssh -F /dev/null ${options.map((option) => `-o ${option}`).join(' ')}`;
-    return { GIT_SSH_COMMAND: command, GIT_SSH_VARIANT: 'ssh', SYNCLOG_SSH: folder };
-  }
+  // Git passes over HTTP_PROXY in capitals, which is how most deployments write it.
+  const inherited = remote.scheme === 'http' && proxyFor(new URL(remote.url), remote);
   return {
     ...(files.has('ca') && { GIT_SSL_CAINFO: join(folder, 'ca') }),
+    ...(inherited && { http_proxy: inherited }),
     ...(proxy && { http_proxy: proxy, https_proxy: proxy, HTTPS_PROXY: proxy, no_proxy: noProxy, NO_PROXY: noProxy }),
   };
 }

@@ -1,13 +1,9 @@
 import { type Remote } from '../credentials.js';
 import { LIMITS } from '../limits.js';
+import { networkVariables } from '../network-variables.js';
 import { inheritedVariables, ProgramFailure, runProgram } from '../program.js';
 import { SourceError } from '../source-error.js';
 import { withGitAccess } from './git-access.js';
-
-const NETWORK_VARIABLES = [
-  ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
-  ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'GIT_SSL_CAINFO'],
-];
 
 const CAUSES: [message: RegExp, cause: string][] = [
   [/Host key verification failed/, 'its SSH host key is not the one in argocd-ssh-known-hosts-cm'],
@@ -70,7 +66,7 @@ export async function runRemoteGit(remote: Remote, call: RemoteCall): Promise<Bu
         title: call.title,
         env: {
           ...gitEnvironment(),
-          ...inheritedVariables(NETWORK_VARIABLES),
+          ...networkVariables(),
           ...env,
           GIT_ALLOW_PROTOCOL: remote.scheme === 'http' ? 'http:https' : remote.scheme,
           GIT_DIR: call.gitDir ?? '/nonexistent',

@@ -17,10 +17,11 @@ export class Refs {
     }
   }
 
+  /** `1.x` is a common name for a branch, so a name comes before a range, unless a tag prefix asks for tags. */
   find(revision: string, tagPrefix: string): string | undefined {
     const tag = isConstraint(revision) ? this.highestTag(revision, `refs/tags/${tagPrefix}`) : undefined;
     const names = ['', 'refs/heads/', 'refs/tags/', 'refs/'].map((prefix) => prefix + revision);
-    return (tag ? [tag] : names).map((name) => this.commits.get(name)).find(Boolean);
+    return (tagPrefix ? [tag, ...names] : [...names, tag]).map((name) => name && this.commits.get(name)).find(Boolean);
   }
 
   private highestTag(constraint: string, prefix: string): string | undefined {

@@ -1,4 +1,4 @@
-import { isObject, type Json, listAt, textAt, valueAt } from '../../../lib/json.js';
+import { isObject, type Json, listAt, valueAt } from '../../../lib/json.js';
 import { type ManifestFile, parseYaml } from '../manifest-reader.js';
 import { SourceError } from '../source-error.js';
 import { decodeText } from '../yaml.js';
@@ -7,7 +7,6 @@ export interface ChartRelease {
   chart: string;
   version: string;
   url: string;
-  sha256: string | undefined;
 }
 
 /** What we need of a chart repository's `index.yaml`, which is a small part of it. */
@@ -22,7 +21,7 @@ export function readChartIndex(files: ManifestFile[]): ChartRelease[] {
 function release(chart: string, entry: Json): ChartRelease[] {
   const version = versionText(valueAt(entry, 'version'));
   const [url] = listAt(entry, 'urls');
-  return version && typeof url === 'string' ? [{ chart, version, url, sha256: textAt(entry, 'digest') }] : [];
+  return version && typeof url === 'string' ? [{ chart, version, url }] : [];
 }
 
 /** People leave versions such as `2` unquoted, and Helm takes them. */

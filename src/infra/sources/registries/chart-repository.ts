@@ -5,8 +5,18 @@ import { Listings } from '../listings.js';
 import type { Parser } from '../parser.js';
 import { SourceError } from '../source-error.js';
 import { sha256 } from '../tree/nodes.js';
+import { highestMatch } from '../versions.js';
 import type { ChartRelease } from './chart-index.js';
-import { OCI_DIGEST, verified } from './oci-registry.js';
+
+/** Where an index entry such as `oci://registry/charts/db:1.0.0` points. */
+export interface RegistryChart {
+  repository: string;
+  chart: string;
+  /** A version or a digest. */
+  reference: string;
+}
+
+const OCI_ENTRY = /^(oci:\/\/.+)\/([^/:@]+)(?::([^/@]+))?(?:@([^/]+))?$/;
 
 /** Classic Helm repositories: an `index.yaml` and archives, over HTTP. */
 export class ChartRepository {
@@ -24,24 +34,26 @@ export class ChartRepository {
     return index.filter((release) => release.chart === chart);
   }
 
+  /** As in Helm, the digest in the index is not checked: it comes from the same server, and is often out of date. */
   async download(
     remote: Remote,
     chart: string,
     version: string,
     { notBefore, passCredentials }: { notBefore: number; passCredentials?: boolean },
-  ): Promise<Buffer> {
+  ): Promise<Buffer | RegistryChart> {
     const subject = `chart ${chart} ${version} of ${remote.url}`;
     const releases = await this.releases(remote, chart, notBefore);
-    const bare = (text: string): string => text.replace(/^v/, '');
-    const release =
-      releases.find((each) => each.version === version) ??
-      releases.find((each) => bare(each.version) === bare(version));
+    const versions = releases.map((each) => each.version);
+    // `1.2.0` also names `v1.2.0` and `1.2.0+build`, but one build never stands in for another.
+    const candidates = versions.filter((each) => !version.includes('+') || each.endsWith(version.replace(/^v/, '')));
+    const listed = versions.includes(version) ? version : highestMatch(candidates, version);
+    const release = releases.find((each) => each.version === listed);
     const url = release && URL.parse(release.url, folderUrl(remote));
     if (!url) throw new SourceError(`${subject}: not in the repository's index`);
+    const [, repository, name = '', tag = release.version, digest] = OCI_ENTRY.exec(release.url) ?? [];
+    if (repository) return { repository, chart: name, reference: digest ?? tag };
     const authorization = passCredentials ? remote.credentials.authorization : undefined;
-    const archive = bodyOf(await this.http.get(url.href, remote, { authorization }), subject);
-    const digest = `sha256:${release.sha256?.replace(/^sha256:/, '')}`;
-    return OCI_DIGEST.test(digest) ? verified(archive, digest, subject) : archive;
+    return bodyOf(await this.http.get(url.href, remote, { authorization }), subject);
   }
 
   private async readIndex(remote: Remote): Promise<ChartRelease[]> {

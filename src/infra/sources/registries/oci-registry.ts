@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { fingerprint, type Json, listAt, parseJson, textAt } from '../../../lib/json.js';
 import type { Remote } from '../credentials.js';
-import { bodyOf, type HttpClient, type HttpResponse } from '../http-client.js';
+import { bodyOf, type HttpClient, type HttpOptions, type HttpResponse } from '../http-client.js';
 import { LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
 import { sha256 } from '../tree/nodes.js';
@@ -14,6 +14,7 @@ const CONTENT_LAYER = /[./]tar(?:[+.]gzip)?$/;
 const MANIFEST_TYPES =
   'application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json';
 const DOCUMENT_BYTES = 4 * LIMITS.settingsFileBytes;
+const MANIFEST = { accept: MANIFEST_TYPES, maxBytes: DOCUMENT_BYTES };
 const TAG_PAGES = 1000;
 
 /** The pull side of the OCI distribution protocol. A remote's URL is `oci://registry/repository`. */
@@ -29,7 +30,7 @@ export class OciRegistry {
     let query: string | undefined = '';
     for (let page = 0; query !== undefined; page++) {
       if (page === TAG_PAGES) throw new SourceError(`${subject}: more than ${TAG_PAGES} pages`);
-      const response = await this.get(remote, `tags/list${query}`, DOCUMENT_BYTES);
+      const response = await this.get(remote, `tags/list${query}`, { maxBytes: DOCUMENT_BYTES });
       for (const tag of listAt(readJson(bodyOf(response, subject), subject), 'tags')) {
         if (typeof tag === 'string') tags.push(tag.replaceAll('_', '+'));
       }
@@ -38,7 +39,11 @@ export class OciRegistry {
     return tags;
   }
 
+  /** Registries count a GET of a manifest as a pull, and a HEAD not. Only one that does not tell the digest gets a GET. */
   async digest(remote: Remote, tag: string): Promise<string> {
+    const { status, headers } = await this.get(remote, manifestPath(remote, tag), { ...MANIFEST, method: 'HEAD' });
+    const told = String(headers['docker-content-digest']);
+    if (status === 200 && OCI_DIGEST.test(told)) return told;
     return `sha256:${sha256(await this.manifest(remote, tag))}`;
   }
 
@@ -54,19 +59,17 @@ export class OciRegistry {
     if (!OCI_DIGEST.test(digest) || others.length > 0) {
       throw new SourceError(`${subject}: an artifact must have exactly one tar layer`);
     }
-    const archive = bodyOf(await this.get(remote, `blobs/${digest}`, LIMITS.downloadBytes), subject);
+    const archive = bodyOf(await this.get(remote, `blobs/${digest}`), subject);
     return { archive: verified(archive, digest, subject), mediaType: textAt(layer, 'mediaType') ?? '' };
   }
 
-  private async manifest(remote: Remote, written: string): Promise<Buffer> {
-    const reference = written.replaceAll('+', '_');
-    const subject = `${remote.url} at ${written}`;
-    if (!TAG.test(reference) && !OCI_DIGEST.test(reference)) throw new SourceError(`${subject}: not a tag or a digest`);
-    const body = bodyOf(await this.get(remote, `manifests/${reference}`, DOCUMENT_BYTES, MANIFEST_TYPES), subject);
+  private async manifest(remote: Remote, reference: string): Promise<Buffer> {
+    const subject = `${remote.url} at ${reference}`;
+    const body = bodyOf(await this.get(remote, manifestPath(remote, reference), MANIFEST), subject);
     return OCI_DIGEST.test(reference) ? verified(body, reference, subject) : body;
   }
 
-  private async get(oci: Remote, path: string, maxBytes: number, accept?: string): Promise<HttpResponse> {
+  private async get(oci: Remote, path: string, options: HttpOptions = {}): Promise<HttpResponse> {
     const { host, pathname } = new URL(oci.url);
     const repository = pathname.replace(/^\/|\/$/g, '');
     const server = host === 'docker.io' ? 'registry-1.docker.io' : host;
@@ -75,8 +78,7 @@ export class OciRegistry {
     const key = fingerprint([origin, repository, oci.credentials]);
     const send = (): Promise<HttpResponse> =>
       this.http.get(`${origin}/v2/${repository}/${path}`, remote, {
-        accept,
-        maxBytes,
+        ...options,
         authorization: this.tokens.get(key),
       });
     const response = await send();
@@ -106,7 +108,13 @@ export class OciRegistry {
   }
 }
 
-export function verified(content: Buffer, digest: string, subject: string): Buffer {
+function manifestPath({ url }: Remote, written: string): string {
+  const reference = written.replaceAll('+', '_');
+  if (TAG.test(reference) || OCI_DIGEST.test(reference)) return `manifests/${reference}`;
+  throw new SourceError(`${url} at ${written}: not a tag or a digest`);
+}
+
+function verified(content: Buffer, digest: string, subject: string): Buffer {
   if (`sha256:${sha256(content)}` !== digest)
     throw new SourceError(`${subject}: the content does not match its digest`);
   return content;

@@ -7,16 +7,19 @@ import { SourceError } from '../source-error.js';
 import { type Folder, sha256 } from '../tree/nodes.js';
 import { highestMatch, isConstraint, isExactVersion } from '../versions.js';
 import { chartFolder, unpack, type Unpacked } from './archive.js';
-import { ChartRepository } from './chart-repository.js';
+import { ChartRepository, type RegistryChart } from './chart-repository.js';
 import { CHART_LAYER, OCI_DIGEST, OciRegistry } from './oci-registry.js';
 
 export interface DownloadOptions {
   notBefore: number;
   hard?: boolean;
   passCredentials?: boolean;
+  /** How the render that asks may reach a registry that an index names. */
+  remoteOf: (repository: string, chart: string) => Remote;
 }
 
 const CACHED_BYTES = 48 * 2 ** 20;
+const ENTRY_BYTES = 1024;
 
 /** The URL under which a chart is listed and has its credentials. One with no scheme is an OCI registry. */
 export function chartUrl(repository: string, chart: string): string {
@@ -40,7 +43,9 @@ export class Packages {
   private readonly registry: OciRegistry;
   private readonly tags = new Listings<string[]>();
   private readonly digests = new Listings<string>();
-  private readonly archives = cacheOf<Buffer>((archive) => archive.length);
+  private readonly archives = cacheOf<Buffer | RegistryChart>((found) =>
+    'reference' in found ? ENTRY_BYTES : found.length,
+  );
   private readonly trees = cacheOf<Unpacked>(({ bytes }) => bytes);
 
   constructor(http: HttpClient, parser: Parser) {
@@ -49,7 +54,8 @@ export class Packages {
   }
 
   async resolveChart(remote: Remote, chart: string, written: string, notBefore: number): Promise<string> {
-    const wanted = written.trim() || '*';
+    // A registry shows `1.2.0+build` as `1.2.0_build`, and people copy that.
+    const wanted = written.trim().replace('_', '+') || '*';
     if (isExactVersion(wanted)) return wanted;
     const versions =
       remote.scheme === 'oci'
@@ -60,14 +66,17 @@ export class Packages {
     return version;
   }
 
-  chartArchive(remote: Remote, chart: string, version: string, options: DownloadOptions): Promise<Buffer> {
-    return this.archives.forceFetch(`${contentKey(remote)} ${chart} ${version}`, {
+  async chartArchive(remote: Remote, chart: string, version: string, options: DownloadOptions): Promise<Buffer> {
+    const found = await this.archives.forceFetch(`${contentKey(remote)} ${chart} ${version}`, {
       forceRefresh: options.hard,
       context: async () =>
         remote.scheme === 'oci'
           ? (await this.registry.content(remote, version)).archive
           : this.charts.download(remote, chart, version, options),
     });
+    if (!('reference' in found)) return found;
+    // Projects that share an index may not share the registry's credentials, so the archive is kept under those.
+    return this.chartArchive(options.remoteOf(found.repository, found.chart), found.chart, found.reference, options);
   }
 
   async openChart(remote: Remote, chart: string, version: string, options: DownloadOptions): Promise<Folder> {
@@ -81,7 +90,7 @@ export class Packages {
     const wanted = written.trim().replace(/^(?:HEAD)?$/, 'latest');
     if (OCI_DIGEST.test(wanted)) return wanted;
     const tags = isConstraint(wanted) ? await this.listTags(remote, notBefore) : undefined;
-    const tag = tags ? (highestMatch(tags, wanted) ?? tags.find((each) => each === wanted)) : wanted;
+    const tag = tags ? (tags.find((each) => each === wanted) ?? highestMatch(tags, wanted)) : wanted;
     if (!tag) throw new SourceError(`no tag of ${remote.url} matches '${wanted}'`);
     return this.digests.get(remote, tag, notBefore, () => this.registry.digest(remote, tag));
   }

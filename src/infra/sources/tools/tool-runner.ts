@@ -6,6 +6,7 @@ import type { CacheFolder } from '../cache-folder.js';
 import type { Remote } from '../credentials.js';
 import { KeyedLimit } from '../../../lib/keyed-limit.js';
 import { LIMITS } from '../limits.js';
+import { networkVariables } from '../network-variables.js';
 import { inheritedVariables, type Invocation, runProgram } from '../program.js';
 import { SourceError } from '../source-error.js';
 import type { FileSet } from '../tree/file-set.js';
@@ -61,6 +62,7 @@ export class ToolRunner {
       cwd: join(scratch, call.cwd),
       env: {
         ...inheritedVariables(['PATH']),
+        ...networkVariables(),
         HOME: join(scratch, 'home'),
         TMPDIR: join(scratch, 'tmp'),
         GIT_TERMINAL_PROMPT: '0',
