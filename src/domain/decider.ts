@@ -26,4 +26,6 @@ export interface Decider<State extends Versioned, Effect> extends Aggregate<Stat
   /** The blobs that `decide` reads. */
   documents(state: State): (Digest | null | undefined)[];
   decide(state: State, documents: Documents, now: string): Decision<Effect, AttributedDraft>;
+  /** Why this program cannot decide, if the state names a version of the rules that is newer than it. */
+  unknownRules?(state: State): string | null;
 }
