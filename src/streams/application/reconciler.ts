@@ -102,7 +102,7 @@ export class ApplicationReconciler implements Reconciler {
     if (!setup || 'problems' in setup) return false;
 
     this.comparisons = new ComparisonCache(comparisonBasis(setup));
-    const job = { deps, recorder, state, setup, findings: this.comparisons };
+    const job = { deps, recorder, state, setup, comparisons: this.comparisons };
     const patienceMs = lookups.some(({ type }) => type !== 'Compare') ? PATIENCE_MS.source : PATIENCE_MS.cluster;
     const outcomes = await slot.leaveIfSlow(
       outcomesOf(
