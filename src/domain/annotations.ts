@@ -8,6 +8,7 @@ export const ANNOTATIONS = {
   migrationManager: 'argocd.argoproj.io/client-side-apply-migration-manager',
   lastApplied: 'kubectl.kubernetes.io/last-applied-configuration',
   syncTimeout: 'synclog.dev/sync-timeout',
+  dryRun: 'synclog.dev/dry-run',
   /** Names the operation, attempt and task that made a hook, so that a successor knows it and does not run it again. */
   hookRun: 'synclog.dev/hook-run',
   /** Written only to move an object's resourceVersion past the one that a frozen worker may still hold. */
@@ -43,4 +44,9 @@ export function cascadeOf(finalizers: string[] = []): 'Foreground' | 'Background
 /** Argo CD reads it as Go reads a boolean. */
 export function hasSkipReconcile({ metadata }: { metadata: { annotations?: Record<string, string> } }): boolean {
   return /^(true|t|1)$/i.test(metadata.annotations?.[ANNOTATIONS.skipReconcile] ?? '');
+}
+
+/** Whether any of these, an Application or a resource, asks to be written without a dry-run. */
+export function skipsDryRun(...objects: { metadata: { annotations?: Record<string, string> } }[]): boolean {
+  return objects.some(({ metadata }) => metadata.annotations?.[ANNOTATIONS.dryRun] === 'skip');
 }

@@ -1,3 +1,4 @@
+import { ANNOTATIONS } from './annotations.js';
 import type { SyncPhase } from './events/values.js';
 import { textAt } from '../lib/json.js';
 import { splitOptions } from './policy/options.js';
@@ -83,7 +84,9 @@ function unknownValues(annotation: Annotations): string[] {
       .filter((value) => !known.includes(value))
       .map((value) => `unknown ${key} "${value}"`);
   const wave = annotation(`${ARGO}sync-wave`);
+  const dryRun = annotation(ANNOTATIONS.dryRun) ?? 'skip';
   return [
+    ...(dryRun === 'skip' ? [] : [`${ANNOTATIONS.dryRun} can only be skip`]),
     ...outside('hook', [...PHASES, 'Skip']),
     ...outside('hook-delete-policy', [...POLICIES.values()]),
     ...(wave !== undefined && integerOf(wave) === undefined ? [`sync-wave "${wave}" is not an integer`] : []),

@@ -12,6 +12,11 @@ export interface RequestDocument {
   sealed?: string;
 }
 
+/** What the requester of a sync was shown, and the most that it may do. A member that is left out sets no limit. */
+export interface Agreement {
+  agreed: { revisions?: string[]; deletions?: ResourceRef[] };
+}
+
 /** Where the sources of a sync are written down. A sync names that blob and never copies it, so one redaction is enough. */
 export type SourceHolder = ApplicationDocument | RequestDocument;
 

@@ -222,12 +222,29 @@ export class Scenario {
     return this.given(type, { resource, attempt: attempt.number, task, ...ofIntent, ...data }, id);
   }
 
+  /** The running operation has looked at the target again, and has found the latest render. */
+  targetChecked(more: Json = {}): this {
+    const { operation, observed, context, version: asOf, render } = this.state;
+    const data = {
+      asOf,
+      attempt: operation!.attempt.number,
+      application: observed!.application,
+      context,
+      revisions: render!.revisions,
+      manifests: render!.manifests,
+    };
+    return this.given('TargetChecked', { ...data, ...more }, operation!.id);
+  }
+
   /** The answer that an effect gets when all goes well. */
   answerWell({ type, task: index }: Json, health: Json = null): this {
+    if (type === 'CheckTarget') return this.targetChecked();
     const task = this.state.operation!.attempt.tasks[index];
     const { name } = task.resource;
     const isPrune = task.type === 'Prune';
     if (type === 'DryRun') {
+      if (isPrune && this.rules > 1)
+        return this.answer(index, 'ResourceChecked', { live: seen(name), facts: { marked: true } });
       const live = isPrune ? seen(name) : task.live;
       return this.answer(index, 'DryRunPassed', {
         live,
@@ -255,7 +272,7 @@ export class Scenario {
       const { tasks } = this.state.operation.attempt;
       const { events, effects } = this.decideOperation();
       if (events.length + effects.length === 0) break;
-      for (const effect of effects) if (!answer(effect, tasks[effect.task].resource.name)) this.answerWell(effect);
+      for (const effect of effects) if (!answer(effect, tasks[effect.task]?.resource.name)) this.answerWell(effect);
     }
     return this;
   }

@@ -1,3 +1,4 @@
+import { ANNOTATIONS } from '../annotations.js';
 import type { Digest, DocumentReader } from '../documents.js';
 import type { Event } from '../events/index.js';
 import { sameJson } from '../../lib/json.js';
@@ -33,6 +34,7 @@ function evolveObservations(state: ApplicationState, event: Event, documents: Do
       if (event.data.uid !== state.observed?.uid) Object.assign(state, newIncarnation());
       Object.assign(state, { observed: event.data, present: true });
       Object.assign(state.refresh, { version: event.version, time: event.time });
+      if (event.data.changed.some((path) => path.includes(ANNOTATIONS.dryRun))) forgetRefusals(state, event.version);
       break;
     case 'ApplicationPruned':
       state.prunedBy = { ...event.data, actor: event.actor };
@@ -116,6 +118,12 @@ function askAgain(state: ApplicationState, version: number): void {
   for (const tracked of Object.values(resourcesOf(state))) {
     if (tracked.verdict?.failure || tracked.verdict?.leftover?.spared) delete tracked.verdict;
   }
+}
+
+/** Whether dry-runs are made is no part of a target, so that the targets which earlier releases tried keep their names. */
+function forgetRefusals(state: ApplicationState, version: number): void {
+  askAgain(state, version);
+  if (state.tried?.failure) state.tried = null;
 }
 
 function evolveStatus(state: ApplicationState, event: Event): void {

@@ -37,7 +37,7 @@ export function subjectOf({ id, observed, context }: ApplicationState, controlNa
   return observed && context && { id, controlNamespace, application: observed.application, context };
 }
 
-/** The blobs that `outlookOf` reads, and the decisions and the status that follow from it. */
+/** The blobs that `reconcileStageOf` reads, and the decisions and the status that follow from it. */
 export function applicationDocuments({ observed, context, render, queue }: ApplicationState): Digest[] {
   const digests = [
     observed?.application,

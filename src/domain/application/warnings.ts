@@ -43,6 +43,9 @@ export function specConditions({ document, options, settings }: Setup): FoundCon
     UnknownOptionWarning: [
       ...unknownOptions(options, 'application'),
       ...unknownOptions(splitOptions(annotations[ANNOTATIONS.compareOptions]), 'compare-application'),
+      ...((annotations[ANNOTATIONS.dryRun] ?? 'skip') === 'skip'
+        ? []
+        : [`annotation ${ANNOTATIONS.dryRun} can only be skip, and has no effect`]),
       ...(badTimeout ? [`annotation ${ANNOTATIONS.syncTimeout} is not a duration such as 10m, and has no effect`] : []),
     ],
   };

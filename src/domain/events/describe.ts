@@ -72,6 +72,9 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
   PlanCreated: ({ attempt, tasks, revisions }) => `attempt ${attempt}: ${tasks} tasks for ${short(revisions)}`,
   WaveStarted: ({ phase, wave }) => `${phase}, wave ${wave}`,
   OperationWaiting: ({ message }) => message,
+  ResourceChecked: ({ resource, live, refusal }) =>
+    `${name(resource)}: ${refusal?.message ?? (live ? 'present' : 'absent')}`,
+  TargetChecked: ({ revisions, failure }) => failure?.message ?? `before pruning, the target is ${short(revisions)}`,
   DryRunPassed: ({ resource, live, differences, next }) => {
     if (next?.method === 'Delete') return `${name(resource)} can be deleted`;
     return `${name(resource)} ${!live ? 'can be created' : differences.length > 0 ? `would change${list(differences)}` : 'is unchanged'}`;

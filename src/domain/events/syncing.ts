@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { digestOf } from '../documents.js';
+import type { ManifestIndex } from '../manifests.js';
 import type { Plan } from '../operation/plan.js';
 import type {
+  Agreement,
   Evidence,
   InventoryEntry,
   RequestDocument,
@@ -12,6 +14,7 @@ import type {
 import { type KubeObject, ResourceRef } from '../resource.js';
 import type { ApplicationDocument } from '../spec/application.js';
 import { Render } from './comparing.js';
+import { Findings, NextWrite, Purpose } from './findings.js';
 import { basedOn, Failure, Observation, Precondition, SyncPhase, Time, Trigger, WriteMethod } from './values.js';
 import { Context } from './watching.js';
 
@@ -19,20 +22,6 @@ const attempt = z.int().describe('Counts from 1');
 const ofTask = { resource: ResourceRef, attempt, task: z.int().describe("Index into the attempt's plan") };
 const auditId = z.string().describe('Sent as the Audit-ID header of the one request that this intent allows');
 const inferred = z.literal(true).optional().describe('No answer was seen; this was read off the object afterwards');
-
-export const Purpose = z
-  .enum(['Repair', 'ReleaseHook', 'Fence', 'Replace', 'HookCleanup'])
-  .describe('Present when the write is not the task itself, but prepares for it or tidies up after it');
-export type Purpose = z.infer<typeof Purpose>;
-
-/** The write that a dry-run has cleared the way for. */
-export const NextWrite = z.object({
-  method: z.enum([...WriteMethod.options, 'Delete']),
-  purpose: Purpose.optional(),
-  note: z.string().optional(),
-  needsConfirmation: z.literal(true).optional(),
-});
-export type NextWrite = z.infer<typeof NextWrite>;
 
 const intent = {
   basedOn,
@@ -57,6 +46,7 @@ export const Request = z.object({
   request: digestOf<RequestDocument>('the operation asked for'),
   sources: digestOf<SourceHolder>('the sources of the sync that a rollback returns to').optional(),
   rollbackOf: z.string().optional(),
+  agreed: digestOf<Agreement>('the revisions and the deletions that the requester agreed to').optional(),
   reason: z.string().optional(),
   declaredBy: z.string().optional().describe('The `initiatedBy.username` of a hand-written operation. Not verified'),
   claim: z.string().optional().describe("Tells one write of the Application's `operation` field from the next"),
@@ -67,7 +57,7 @@ export const StopCause = z.enum(['Terminated', 'TimedOut', 'Superseded', 'Releas
 export type StopCause = z.infer<typeof StopCause>;
 
 export const Wait = z.object({
-  reason: z.enum(['SyncWindow', 'Health', 'Hook', 'Deletion', 'Confirmation']),
+  reason: z.enum(['SyncWindow', 'Health', 'Hook', 'Deletion', 'Confirmation', 'Target']),
   resource: ResourceRef.optional().describe('The first that is waited for'),
   count: z.int().optional().describe('How many are, with that one'),
 });
@@ -140,15 +130,32 @@ export const syncingEvents = {
     .object({ basedOn, attempt, message: z.string(), on: Wait.optional().describe('Since version 2 of the rules') })
     .describe('What the operation now waits for'),
 
+  ResourceChecked: Findings.extend(ofTask).describe(
+    'What a dry-run found, where a guard or an option decides what follows',
+  ),
+  TargetChecked: z
+    .object({
+      asOf: z.int().describe('The last version of the stream that the worker had seen when it began to look'),
+      attempt,
+      application: digestOf<ApplicationDocument>('the Application as it then stood'),
+      context: Context,
+      revisions: z.array(z.string()),
+      manifests: digestOf<ManifestIndex>('the index of what the target now renders').optional(),
+      failure: z
+        .object({ message: z.string(), output: digestOf<ToolOutput>("the tool's own message").optional() })
+        .optional(),
+    })
+    .describe('Just before pruning, the target revision was resolved again'),
   DryRunPassed: z
     .object({
+      basedOn: basedOn.optional(),
       ...ofTask,
       live: Observation.nullable(),
       differences: z.array(z.string()).describe('Paths of the first fields that the write would change'),
       next: NextWrite.nullable().describe('Null when there is nothing to write'),
     })
     .describe('The API server would accept the write'),
-  DryRunFailed: Failure.extend(ofTask).describe('The write would be refused'),
+  DryRunFailed: Failure.extend({ basedOn: basedOn.optional(), ...ofTask }).describe('The write would be refused'),
   DryRunDeferred: z
     .object({
       basedOn: basedOn.optional(),

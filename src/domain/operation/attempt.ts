@@ -1,4 +1,4 @@
-import type { Documents } from '../documents.js';
+import { revisionBeyond } from '../agreement.js';
 import type { AttemptFailure } from '../events/syncing.js';
 import { resourceViolation } from '../policy/project.js';
 import { syncWindowVerdict } from '../policy/sync-windows.js';
@@ -9,21 +9,15 @@ import { listSome } from '../../lib/text.js';
 import { deferrals, nextDryRuns } from './dry-runs.js';
 import { type NextStep, perform, record, waitWith } from './effects.js';
 import { succeed } from './ending.js';
-import type { OperationInputs } from './inputs.js';
+import type { StepContext } from './inputs.js';
 import { type Plan, planDeletion, planSync, type PlanSource, selects } from './plan.js';
 import { failureOf } from './results.js';
+import { follows } from './rules.js';
 import { withSettledTasks } from './settle.js';
 import { followsTheStart, type OperationState } from './state.js';
 import { isBlocking, isIn, taskFailure, type TaskState } from './task.js';
 import { collectEvidence, failedWaits, releaseFinishedHooks, cleanUp } from './cleanup.js';
-import { awaitLastPrunes, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
-
-export interface StepContext {
-  operation: OperationState;
-  inputs: OperationInputs;
-  documents: Documents;
-  now: string;
-}
+import { awaitPrunesBriefly, awaitWave, currentWave, nextWrites, runningHooks, verdictsOn } from './wave.js';
 
 export function failAttempt(
   { attempt }: OperationState,
@@ -63,8 +57,13 @@ function createPlan({ operation, inputs, documents }: StepContext): NextStep {
     const message = `Operation superseded by revision ${revisions.join(', ')}`;
     return failAttempt(operation, { phase: 'Failed', message, cause: 'Superseded' });
   }
+  const changed = revisionBeyond(inputs.agreed, revisions);
+  if (changed)
+    return failAttempt(operation, { phase: 'Failed', message: `Operation refused: ${changed}`, cause: 'Superseded' });
+
   const source: PlanSource = {
     inputs,
+    followsNeeds: follows(operation, 'deletesFollowNeeds'),
     index: documents.read(render.manifests),
     inventory: documents.read(started.inventory),
     revisions,
@@ -106,7 +105,7 @@ function runPlan(context: StepContext, plan: Plan): NextStep {
   const hasFailure = tasks.some(taskFailure);
 
   // After a failed dry-run the others are still made, so that one attempt reports every invalid resource.
-  const move = nextDryRuns(operation, tasks) ?? (tasks.some(isBlocking) ? null : writeWave(context));
+  const move = nextDryRuns(context, tasks) ?? (tasks.some(isBlocking) ? null : writeWave(context));
   if (move) return move;
   if (hasFailure) return settleHooks(context) ?? failOnTasks(operation, plan);
   if (operation.started.dryRun) return succeed(context);
@@ -117,15 +116,16 @@ function runPlan(context: StepContext, plan: Plan): NextStep {
     !isLast || operation.started.trigger === 'deletion' || currentWave(operation).some(({ type }) => type === 'Hook');
   const wait =
     releaseFinishedHooks(operation) ??
-    (isAwaited ? awaitWave : awaitLastPrunes)(operation, context.inputs, context.now);
+    (isAwaited ? awaitWave : awaitPrunesBriefly)(operation, context.inputs, context.now);
   if (wait) return wait;
   if (isLast) return cleanUp(operation, 'HookSucceeded') ?? succeed(context);
   return awaitWindow(context) ?? record({ type: 'WaveStarted', data: { attempt: number, ...next } });
 }
 
-function writeWave({ operation, inputs, now }: StepContext): NextStep | null {
+function writeWave(context: StepContext): NextStep | null {
+  const { operation } = context;
   const deferred = deferrals(operation, operation.attempt.tasks);
-  const move = operation.started.dryRun ? null : nextWrites(operation, inputs, now);
+  const move = operation.started.dryRun ? null : nextWrites(context);
   if (deferred.length === 0) return move;
   return { ...(move ?? record()), events: [...deferred, ...(move?.events ?? [])] };
 }
@@ -163,6 +163,5 @@ function hasChangedAnything(task: TaskState): boolean {
 
 /** Runs the SyncFail hooks of a failed attempt to their end, whatever that is. Null once they have got there. */
 export function runSyncFailHooks(context: StepContext): NextStep | null {
-  const { operation, inputs, now } = context;
-  return nextDryRuns(operation, currentWave(operation)) ?? nextWrites(operation, inputs, now) ?? settleHooks(context);
+  return nextDryRuns(context, currentWave(context.operation)) ?? nextWrites(context) ?? settleHooks(context);
 }

@@ -1,5 +1,5 @@
 import type { DeletePolicy } from '../directives.js';
-import type { NextWrite } from '../events/syncing.js';
+import { NextWrite } from '../events/findings.js';
 import { holdsOthers } from '../resource.js';
 import { announce, type NextStep, perform } from './effects.js';
 import type { OperationState } from './state.js';
@@ -51,5 +51,5 @@ function doChores(operation: OperationState, choreOf: (task: TaskState) => NextW
   if (chores.length === 0) return null;
   const unread = chores.filter(({ task }) => !task.read);
   if (unread.length === 0) return announce(operation, chores);
-  return perform(unread.map(({ task }) => ({ type: 'Read', task: task.index, onlyNews: false })));
+  return perform(unread.map(({ task }) => ({ type: 'Read', task: task.index, onlyChanges: false })));
 }

@@ -26,7 +26,8 @@ interface Situation {
 }
 
 /** The blobs that `decideOperation` reads. */
-export function operationDocuments({ started, context, latestProject, render }: OperationState): Digest[] {
+export function operationDocuments({ started, context, latestProject, render, attempt }: OperationState): Digest[] {
+  const head = attempt.targetCheck?.data;
   const { request, sources, application, inventory } = started;
   const digests = [
     request,
@@ -37,6 +38,11 @@ export function operationDocuments({ started, context, latestProject, render }: 
     context.project,
     latestProject,
     render?.manifests,
+    started.agreed,
+    head?.application,
+    head?.context.settings,
+    head?.context.project,
+    head?.manifests,
   ];
   return digests.filter((digest) => typeof digest === 'string');
 }
@@ -123,7 +129,10 @@ function windUp(situation: Situation, failure: AttemptFailure & { runsSyncFail: 
 
   const { number } = operation.attempt;
   const delayMs = retryDelayMs(retryOf(operation, documents), number);
-  if (delayMs === null || failure.cause === 'Superseded') return failForGood(situation, failure);
+  // A retry would only run into the same limit of the agreement.
+  const isBeyondAgreement =
+    operation.started.agreed && failure.failures.some(({ reason }) => reason === 'NotPermitted');
+  if (delayMs === null || failure.cause === 'Superseded' || isBeyondAgreement) return failForGood(situation, failure);
   const at = later(now, delayMs);
   const message = `${failure.message}. Retrying attempt #${number} at ${at}.`;
   return giveWay(situation, failure) ?? record({ type: 'RetryScheduled', data: { attempt: number + 1, at, message } });

@@ -1,20 +1,23 @@
 import { type Decided, type Decision, decision } from '../decision.js';
-import type { NextWrite, Wait } from '../events/syncing.js';
+import { NextWrite } from '../events/findings.js';
+import type { Wait } from '../events/syncing.js';
 import { sameJson } from '../../lib/json.js';
 import { later } from '../../lib/time.js';
 import { follows } from './rules.js';
 import { about, type OperationState } from './state.js';
-import type { TaskState } from './task.js';
+import { nextWriteOf, type TaskState } from './task.js';
 
 export type OperationEffect =
   | { type: 'RenderForOperation' }
-  /** `final`: it can be deferred no further. `settling`: what it needs was only just written, and may take a moment to be served. */
-  | { type: 'DryRun'; task: number; final: boolean; settling: boolean }
+  /** Finds out what the Application's target is by now. */
+  | { type: 'CheckTarget' }
+  /** `settling`: what it needs was only just written, and may take a moment to be served. */
+  | { type: 'DryRun'; task: number; settling: boolean }
   /** Sends the one request that the task's open intent allows. */
   | { type: 'Write'; task: number }
   /** Closes an open intent by reading the object. With `orGiveUp`, it is closed even if the cluster does not answer. */
   | { type: 'Recover'; task: number; orGiveUp: boolean }
-  | { type: 'Read'; task: number; onlyNews: boolean }
+  | { type: 'Read'; task: number; onlyChanges: boolean }
   | { type: 'CollectEvidence'; task: number };
 
 export type NextStep = Decision<OperationEffect, Decided>;
@@ -23,7 +26,7 @@ export type NextStep = Decision<OperationEffect, Decided>;
 export const BATCH_SIZE = 64;
 
 /** The watcher ends a wait. Reading for ourselves now and then only covers for a watcher that cannot. */
-const WAIT_RECHECK_MS = 10_000;
+export const WAIT_RECHECK_MS = 10_000;
 const MOST_RECHECKED = 16;
 
 export function record(...events: Decided[]): NextStep {
@@ -41,6 +44,17 @@ export function announce(operation: OperationState, writes: { task: TaskState; w
     events: batch.map(({ task, write }, offset) => intent(operation, task, write, operation.intents + offset + 1)),
     effects: batch.map(({ task }) => ({ type: 'Write', task: task.index })),
   });
+}
+
+/** Announces the writes that these tasks are ready for. */
+export function writeNext(operation: OperationState, tasks: TaskState[]): NextStep {
+  return announce(
+    operation,
+    tasks.flatMap((task) => {
+      const write = nextWriteOf(task);
+      return write ? { task, write } : [];
+    }),
+  );
 }
 
 function intent(
@@ -71,6 +85,7 @@ const WAITS: Record<Wait['reason'], string> = {
   Hook: 'waiting for completion of hook',
   Deletion: 'waiting for deletion of',
   Confirmation: 'waiting for pruning confirmation of',
+  Target: 'the target revision cannot be rendered, so the sync is waiting to prune',
 };
 
 function describeWait({ reason, resource, count = 1 }: Wait): string {
@@ -90,7 +105,7 @@ export function waitWith(operation: OperationState, wait: Wait, parts: Partial<N
 export function waitFor(operation: OperationState, now: string, reason: Wait['reason'], tasks: TaskState[]): NextStep {
   const wait = { reason, resource: tasks[0]?.resource, count: tasks.length };
   return waitWith(operation, wait, {
-    rechecks: tasks.slice(0, MOST_RECHECKED).map(({ index }) => ({ type: 'Read', task: index, onlyNews: true })),
+    rechecks: tasks.slice(0, MOST_RECHECKED).map(({ index }) => ({ type: 'Read', task: index, onlyChanges: true })),
     wakeAt: later(now, WAIT_RECHECK_MS),
   });
 }

@@ -1,12 +1,14 @@
+import { Purpose } from '../events/findings.js';
 import type { DataOf, Event } from '../events/index.js';
-import type { Purpose } from '../events/syncing.js';
 import type { Failure, Observation } from '../events/values.js';
 import { newerOf } from '../observations.js';
 import {
   awaitVacancy,
+  awaitVerdict,
   fail,
   finishHook,
   isIn,
+  isLastCheck,
   makeReady,
   markWritten,
   postpone,
@@ -28,13 +30,15 @@ export function isTaskEvent(event: Event): event is TaskEvent {
 
 export function evolveTask(task: TaskState, event: TaskEvent): void {
   switch (event.type) {
+    case 'ResourceChecked':
+      return takeFindings(task, event);
     case 'DryRunPassed':
       return passDryRun(task, event.data);
     case 'DryRunDeferred':
       return deferDryRun(task, event.data);
     case 'DryRunFailed':
       if (event.data.reason === 'Conflict' && ++task.rereads <= MOST_REREADS) return;
-      return fail(task, event.data, !isIn(task, 'postponed'));
+      return fail(task, event.data, !isLastCheck(task));
     case 'NamespaceApplyStarted':
     case 'ApplyStarted':
     case 'PruneStarted':
@@ -76,6 +80,12 @@ function seeRead(task: TaskState, live: Observation | null): void {
   if (task.doubtful?.resourceVersion !== live?.resourceVersion) task.doubtful = null;
   task.read = live;
   seeLive(task, newerOf(task.live, live));
+}
+
+function takeFindings(task: TaskState, { data, version, time }: Event<'ResourceChecked'>): void {
+  if (data.live !== undefined) seeRead(task, data.live);
+  task.checked = data.facts ? { facts: data.facts, version, time } : null;
+  awaitVerdict(task, data);
 }
 
 function passDryRun(task: TaskState, { live, differences, next }: DataOf<'DryRunPassed'>): void {

@@ -1,5 +1,5 @@
 import type { DocumentReader } from '../documents.js';
-import type { DataOf, Event } from '../events/index.js';
+import type { DataOf, Event, EventType } from '../events/index.js';
 import type { Control } from '../events/values.js';
 import { afterChange } from '../observations.js';
 import { resourceKey } from '../resource.js';
@@ -15,6 +15,14 @@ export const NOT_DRIVEN: Record<Exclude<Control, 'driven'>, string> = {
   released: 'synclog no longer drives this Application',
 };
 
+const OUTDATE_CHECKS = new Set<EventType>([
+  'OperationWaiting',
+  'WaveStarted',
+  'PruneFailed',
+  'ApplicationObserved',
+  'ContextObserved',
+]);
+
 /**
  * Folds in the next event of the stream, whether it is this operation's own or a fact from outside.
  * The state is updated in place, so that a wave of thousands of tasks folds in linear time.
@@ -23,6 +31,7 @@ export function evolveOperation(operation: OperationState, event: Event, documen
   operation.version = event.version;
   if (event.operation === operation.id) evolveOwn(operation, event, documents);
   else evolveFact(operation, event);
+  if (OUTDATE_CHECKS.has(event.type)) operation.attempt.staleBefore = event.version;
   return operation;
 }
 
@@ -96,8 +105,12 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       }
       attempt.waiting = null;
       break;
+    case 'TargetChecked':
+      attempt.targetCheck = event;
+      break;
     case 'WaveStarted':
-      if (attempt.plan?.steps[attempt.step]?.phase === 'PreDelete') operation.preDeleteDone = true;
+      if (attempt.plan?.steps[attempt.step]?.phase === 'PreDelete' && event.data.phase !== 'PreDelete')
+        operation.preDeleteDone = true;
       enterStep(attempt, attempt.step + 1);
       break;
     case 'OperationWaiting':

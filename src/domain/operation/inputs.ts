@@ -1,8 +1,8 @@
-import type { DocumentReader } from '../documents.js';
+import type { DocumentReader, Documents } from '../documents.js';
 import { valueAt } from '../../lib/json.js';
 import { serviceAccountFor } from '../policy/project.js';
 import { readSyncRequest } from '../policy/read-spec.js';
-import type { RequestDocument, SourceHolder } from '../records.js';
+import type { Agreement, RequestDocument, SourceHolder } from '../records.js';
 import { type Problems, readSetup, type Setup, specOf } from '../setup.js';
 import { type Retry, sourcesOf, type SyncRequest } from '../spec/application.js';
 import type { Source } from '../spec/source.js';
@@ -13,6 +13,7 @@ export interface OperationInputs {
   sync: SyncRequest['sync'];
   /** The user to impersonate for dry-runs and writes. */
   impersonate: string | undefined;
+  agreed: Agreement['agreed'];
 }
 
 const requests = new WeakMap<RequestDocument, ReturnType<typeof readSyncRequest>>();
@@ -65,7 +66,12 @@ export function readInputs(operation: OperationState, documents: DocumentReader)
     applicationNamespace: id.namespace,
   });
   if ('problem' in account) return { problems: [account.problem] };
-  return { setup, sync, impersonate: account.user ?? undefined };
+  return {
+    setup,
+    sync,
+    impersonate: account.user ?? undefined,
+    agreed: started.agreed ? documents.read(started.agreed).agreed : {},
+  };
 }
 
 /** The request's retry policy or, where it gives none, the spec's. An invalid request is never retried. */
@@ -75,4 +81,12 @@ export function retryOf({ started }: OperationState, documents: DocumentReader):
   if ('problems' in request || 'problems' in application) return {};
   const { retry = {} } = request.request;
   return Object.keys(retry).length > 0 ? retry : (application.spec.syncPolicy?.retry ?? {});
+}
+
+/** All that one decision about a valid operation is made from. */
+export interface StepContext {
+  operation: OperationState;
+  inputs: OperationInputs;
+  documents: Documents;
+  now: string;
 }

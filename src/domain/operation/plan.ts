@@ -9,6 +9,7 @@ import type { InventoryEntry, ResourceResult } from '../records.js';
 import { holdsOthers, type KubeObject, namespaceRef, type ResourceRef, resourceKey } from '../resource.js';
 import { comparisonBasis, type Setup } from '../setup.js';
 import type { NamespaceMetadata, ResourceSelector } from '../spec/application.js';
+import { deleteAfterApplications, deleteAfterHooks, deleteOwnProjectLast } from './delete-order.js';
 import type { OperationInputs } from './inputs.js';
 import { kindRank } from './kind-order.js';
 
@@ -32,6 +33,8 @@ export interface Task {
   images?: string[];
   /** The record shows that there is nothing to write, so it is checked only if that comes into doubt. */
   settled?: true;
+  /** Its object can only go once this operation has ended. */
+  unawaited?: true;
 }
 
 export interface Plan {
@@ -49,9 +52,11 @@ export interface PlanSource {
   inventory: InventoryEntry[];
   revisions: string[];
   startedAt: string;
+  /** The rule `deletesFollowNeeds`. */
+  followsNeeds: boolean;
 }
 
-type Unplaced = Omit<Task, 'step' | 'needs'> & Step & { entry?: ManifestEntry };
+export type Unplaced = Omit<Task, 'step' | 'needs'> & Step & { entry?: ManifestEntry };
 
 const PHASES_WITH_WAVES: SyncPhase[] = ['PreSync', 'Sync', 'PostSync'];
 const SYNC_PHASES: SyncPhase[] = [...PHASES_WITH_WAVES, 'SyncFail'];
@@ -74,6 +79,7 @@ export function planSync(source: PlanSource): Plan {
   );
   const prunes = pruneTasks(leftovers, setup, [...applies, ...hooks]);
 
+  if (source.followsNeeds) deleteAfterApplications(prunes, setup);
   const policy = optionValue(setup.options, 'PrunePropagationPolicy');
   return {
     ...arrange([...applies, ...hooks, ...prunes], managesNamespace(setup, index) ? setup.destinationNamespace : null),
@@ -96,6 +102,11 @@ export function planDeletion(source: PlanSource, preDeleteDone: boolean): Plan {
   const deletes = (cascade ? source.inventory : [])
     .filter(({ resource }) => !hookKeys.has(resourceKey(resource)))
     .map((item) => pruneTask(item, 0 - (item.wave ?? 0)));
+  if (source.followsNeeds) {
+    deleteAfterApplications(deletes, setup);
+    deleteAfterHooks(deletes, hooks);
+    deleteOwnProjectLast(deletes, hooks, setup);
+  }
   return {
     ...arrange([...hooks, ...deletes], null),
     basis: comparisonBasis(setup),
@@ -118,7 +129,9 @@ function pruneTask({ resource, version }: InventoryEntry, wave: number): Unplace
   return { type: 'Prune', resource, version, phase: 'Sync', wave };
 }
 
-function hookTasks({ index, revisions, startedAt }: PlanSource, phases: SyncPhase[]): Unplaced[] {
+function hookTasks({ index, revisions, startedAt, followsNeeds }: PlanSource, phases: SyncPhase[]): Unplaced[] {
+  const hasWaves = (phase: SyncPhase): boolean =>
+    followsNeeds ? phase !== 'SyncFail' : PHASES_WITH_WAVES.includes(phase);
   const revision = (revisions[0] ?? '')
     .toLowerCase()
     .replace(/^sha256:|[^a-z0-9]/g, '')
@@ -138,7 +151,7 @@ function hookTasks({ index, revisions, startedAt }: PlanSource, phases: SyncPhas
     phases
       .filter((phase) => entry.hook?.phases.includes(phase))
       .map((phase) => ({
-        ...taskFor(entry, 'Hook', { phase, wave: PHASES_WITH_WAVES.includes(phase) ? (entry.wave ?? 0) : 0 }),
+        ...taskFor(entry, 'Hook', { phase, wave: hasWaves(phase) ? (entry.wave ?? 0) : 0 }),
         resource: { ...entry.resource, name: entry.resource.name || generatedName(entry, phase) },
         deletePolicies: entry.hook?.deletePolicies,
       })),

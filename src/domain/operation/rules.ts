@@ -8,6 +8,14 @@ export const RULES_VERSION = 2;
 const SINCE = {
   /** `OperationWaiting` says in codes what is waited for, and not only in a sentence. */
   waitsHaveCodes: 2,
+  /** What a dry-run finds is recorded as `ResourceChecked`, and the decider judges it. Before, only the verdict was recorded. */
+  checksAreJudged: 2,
+  /** A refusal that an earlier step could cure is tried again at the resource's own turn. */
+  refusalsAwaitCures: 2,
+  /** Just before a prune, the branch is resolved again and the guards are judged on the spec as it then stands. */
+  guardsHoldAtDelete: 2,
+  /** Delete hooks follow their weights, and what a later step needs is deleted after that step. */
+  deletesFollowNeeds: 2,
 } satisfies Record<string, number>;
 
 export type Rule = keyof typeof SINCE;

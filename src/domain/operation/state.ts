@@ -19,6 +19,9 @@ export interface Attempt {
   waiting: { message: string; on?: Wait } | null;
   /** When the present or the last wait began. Null if the attempt has never waited. */
   waitedSince: string | null;
+  /** The version of the last event that makes earlier checks too old to delete on: a wait, an edit, a failed delete. */
+  staleBefore: number;
+  targetCheck: Event<'TargetChecked'> | null;
   failure: DataOf<'AttemptFailed'> | null;
   retry: { at: string; scheduledAt: string; message: string } | null;
 }
@@ -85,6 +88,8 @@ export function newAttempt(number: number, startedAt: string): Attempt {
     step: 0,
     waiting: null,
     waitedSince: null,
+    staleBefore: 0,
+    targetCheck: null,
     failure: null,
     retry: null,
   };

@@ -1,5 +1,5 @@
+import { Findings, type LiveFacts, NextWrite } from '../events/findings.js';
 import type { Event } from '../events/index.js';
-import type { NextWrite } from '../events/syncing.js';
 import type { Failure, Observation, Precondition } from '../events/values.js';
 import { holdsOthers } from '../resource.js';
 import type { Task } from './plan.js';
@@ -14,6 +14,8 @@ export type Stage =
   | { name: 'settled' }
   /** Its dry-run waits until just before its own write. */
   | { name: 'postponed' }
+  /** The findings of its dry-run are on record, and are yet to be judged. `final`: it was postponed until now. */
+  | { name: 'checked'; findings: Findings; final: boolean }
   /**
    * Its dry-run passed, or something has to be prepared for it. `next` is what to write, if anything.
    * `changes`: the write would create the object, or change more than its bookkeeping.
@@ -38,6 +40,8 @@ export interface TaskState extends Task {
   read: Observation | null | undefined;
   /** The latest that is known of the object, from the watcher too. */
   live: Observation | null;
+  /** What the guards last saw of the object, and when. */
+  checked: { facts: LiveFacts; version: number; time: string } | null;
   /** An intent that has no outcome yet. */
   intent: IntentEvent | null;
   /** The fence of a write whose fate is unknown, and which could still land. */
@@ -59,6 +63,7 @@ export function newTaskState(task: Task, index: number): TaskState {
     deferral: null,
     read: undefined,
     live: null,
+    checked: null,
     intent: null,
     doubtful: null,
     rereads: 0,
@@ -99,6 +104,15 @@ export function needsHookFinalizer({ type, resource }: Task): boolean {
 /** What was found out about the object no longer holds, so it is read and dry-run again. */
 export function recheck(task: TaskState): void {
   task.stage = { name: 'unchecked' };
+}
+
+/** Whether a refusal can wait no longer, since the task's own turn has come. */
+export function isLastCheck({ stage }: TaskState): boolean {
+  return stage.name === 'postponed' || (stage.name === 'checked' && stage.final);
+}
+
+export function awaitVerdict(task: TaskState, findings: Findings): void {
+  task.stage = { name: 'checked', findings, final: isLastCheck(task) };
 }
 
 export function postpone(task: TaskState): void {

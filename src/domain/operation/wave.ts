@@ -2,13 +2,16 @@ import type { Decided } from '../decision.js';
 import type { Failure } from '../events/values.js';
 import { later } from '../../lib/time.js';
 import { dryRunOf, unmetNeeds } from './dry-runs.js';
-import { announce, type NextStep, perform, record, waitFor } from './effects.js';
-import type { OperationInputs } from './inputs.js';
+import { type NextStep, perform, record, waitFor, writeNext } from './effects.js';
+import type { OperationInputs, StepContext } from './inputs.js';
 import { kindRank } from './kind-order.js';
+import { nextPrunes } from './prune.js';
+import { follows } from './rules.js';
 import { about, type OperationState } from './state.js';
 import { isIn, nextWriteOf, type TaskState } from './task.js';
 
-const LAST_PRUNES_MS = 5_000;
+/** How long a pruned object is given to go: at the end of a sync, and before a write that it may be in the way of. */
+const PRUNE_PATIENCE_MS = { last: 5_000, inTheWay: 30_000 };
 
 export function currentWave({ attempt }: OperationState): TaskState[] {
   return attempt.tasks.filter(({ step }) => step === attempt.step);
@@ -19,7 +22,8 @@ export function runningHooks({ attempt }: OperationState): TaskState[] {
 }
 
 /** The next writes of the current wave, or the wait that comes before them. Null when it has none left to make. */
-export function nextWrites(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
+export function nextWrites(context: StepContext): NextStep | null {
+  const { operation, inputs, now } = context;
   const wave = currentWave(operation);
   const vacating = wave.filter(({ stage }) => stage.name === 'vacating');
   if (vacating.length > 0) return waitFor(operation, now, 'Deletion', vacating);
@@ -30,16 +34,20 @@ export function nextWrites(operation: OperationState, inputs: OperationInputs, n
     operation.attempt.tasks.flatMap((task) => (isIn(task, 'unchecked') ? unmetNeeds(operation, task) : [])),
   );
   const providers = writable.filter((task) => needed.has(task));
-  if (providers.length > 0) return write(operation, firstKindOf(providers));
+  if (providers.length > 0) return writeNext(operation, firstKindOf(providers));
   if (!operation.attempt.failure && [...needed].some(({ stage }) => stage.name === 'failed')) return null;
 
   const prunes = writable.filter(({ type }) => type === 'Prune');
-  if (prunes.length > 0) return prune(operation, inputs, prunes, now);
-  if (writable.length > 0) return write(operation, firstKindOf(writable));
+  if (prunes.length > 0) return nextPrunes(context, prunes);
+  if (writable.length > 0) return writeNext(operation, firstKindOf(writable));
 
   // These come last, since anything else in the wave may be what lets their dry-run pass.
   const postponed = wave.filter(({ stage }) => stage.name === 'postponed');
-  return postponed.length > 0 ? perform(firstKindOf(postponed).map(dryRunOf)) : null;
+  if (postponed.length === 0) return null;
+  const wait = follows(operation, 'refusalsAwaitCures')
+    ? awaitPrunesBriefly(operation, inputs, now, PRUNE_PATIENCE_MS.inTheWay)
+    : null;
+  return wait ?? perform(firstKindOf(postponed).map(dryRunOf));
 }
 
 function firstKindOf(tasks: TaskState[]): TaskState[] {
@@ -47,44 +55,12 @@ function firstKindOf(tasks: TaskState[]): TaskState[] {
   return tasks.filter(({ resource }) => kindRank(resource.kind) === rank);
 }
 
-function write(operation: OperationState, tasks: TaskState[]): NextStep {
-  return announce(
-    operation,
-    tasks.flatMap((task) => {
-      const write = nextWriteOf(task);
-      return write ? { task, write } : [];
-    }),
-  );
-}
-
-function prune(operation: OperationState, { setup }: OperationInputs, prunes: TaskState[], now: string): NextStep {
-  const skips = renderedElsewhere(operation, prunes);
-  if (skips.length > 0) return record(...skips);
-
-  // The annotation counts in seconds.
-  const since = Math.floor(Date.parse(setup.document.metadata.deletionTimestamp ?? operation.startedAt) / 1000) * 1000;
-  const isApproved = operation.deletionApprovedAt !== null && Date.parse(operation.deletionApprovedAt) >= since;
-  const unconfirmed = isApproved ? [] : prunes.filter((task) => nextWriteOf(task)?.needsConfirmation);
-  return unconfirmed.length > 0 ? waitFor(operation, now, 'Confirmation', unconfirmed) : write(operation, prunes);
-}
-
-/** Two API groups may serve one object, and then it is in the plan both to be written and to be deleted. */
-function renderedElsewhere(operation: OperationState, prunes: TaskState[]): Decided[] {
-  const renderedUids = new Set(
-    operation.attempt.tasks.flatMap(({ type, live }) => (type !== 'Prune' && live ? live.uid : [])),
-  );
-  const message = 'ignored (it is rendered under another API group)';
-  return prunes
-    .filter(({ read }) => read && renderedUids.has(read.uid))
-    .map((task) => ({ type: 'PruneSkipped', data: { ...about(operation, task), message, untracked: true } }));
-}
-
 /** The tasks of the current wave that the next one waits for, whether or not they are done. */
 function gated(operation: OperationState, { setup }: OperationInputs): TaskState[] {
   const skipsUnchanged = setup.options.includes('ApplyOutOfSyncOnly=true');
   return currentWave(operation).filter(
-    ({ type, stage }) =>
-      type !== 'Namespace' && (stage.name === 'written' || (stage.name === 'ready' && !skipsUnchanged)),
+    ({ type, stage, unawaited }) =>
+      type !== 'Namespace' && !unawaited && (stage.name === 'written' || (stage.name === 'ready' && !skipsUnchanged)),
   );
 }
 
@@ -135,10 +111,15 @@ export function awaitWave(operation: OperationState, inputs: OperationInputs, no
  * A last wave without hooks is not waited for. But a foreground delete takes a moment, and a sync that ended sooner
  * would leave the application OutOfSync for just that long.
  */
-export function awaitLastPrunes(operation: OperationState, inputs: OperationInputs, now: string): NextStep | null {
+export function awaitPrunesBriefly(
+  operation: OperationState,
+  inputs: OperationInputs,
+  now: string,
+  patienceMs = PRUNE_PATIENCE_MS.last,
+): NextStep | null {
   const { waiting, waitedSince } = operation.attempt;
   const pending = underway(operation, inputs).filter(({ type, stage }) => type === 'Prune' && stage.name === 'written');
-  const wakeAt = later((waiting && waitedSince) ?? now, LAST_PRUNES_MS);
+  const wakeAt = later((waiting && waitedSince) ?? now, patienceMs);
   if (pending.length === 0 || operation.superseded || now >= wakeAt) return null;
   return { ...waitFor(operation, now, 'Deletion', pending), wakeAt };
 }

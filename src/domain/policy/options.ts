@@ -99,3 +99,8 @@ function editDistance(a: string, b: string): number {
   }
   return above[b.length] ?? 0;
 }
+
+/** Whether an option that may stand on the application, on the manifest or on the live object is on. */
+export function isOn(name: string, ...optionLists: (string[] | undefined)[]): boolean {
+  return optionLists.some((options) => options?.includes(`${name}=true`));
+}

@@ -94,6 +94,7 @@ const annotations = [
   ...supported('helm.sh/hook helm.sh/hook-weight helm.sh/hook-delete-policy helm.sh/resource-policy'),
   ...notNeeded('link.argocd.argoproj.io/* pref.argocd.argoproj.io/*', "For Argo CD's web interface."),
   ...unsupported('notifications.argoproj.io/*', 'synclog sends no notifications. Follow the event log.'),
+  ...supported('synclog.dev/dry-run', "synclog's own. With skip, a resource or an Application is written unchecked."),
   ...supported('synclog.dev/sync-timeout', "synclog's own. Overrides --sync-timeout; 0 turns it off."),
 ];
 

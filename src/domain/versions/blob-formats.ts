@@ -17,6 +17,7 @@ export const BLOB_KINDS: Record<string, BlobKind> = {
   project: { member: 'destinations', changes: [] },
   application: { member: 'spec', changes: [] },
   request: { member: 'operation', changes: [] },
+  agreement: { member: 'agreed', changes: [] },
   renderOutput: { member: 'objects', changes: [] },
   manifestIndex: { member: 'entries', changes: [] },
   plan: { member: 'steps', changes: [] },

@@ -1,5 +1,5 @@
 import type { EventType } from '../events/index.js';
-import { addedMembers, type Change } from './change.js';
+import { addedMembers, type Change, together } from './change.js';
 
 /**
  * How the data of each type has changed since its schema 1, with one entry for each release that changed it.
@@ -9,6 +9,11 @@ import { addedMembers, type Change } from './change.js';
  */
 export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
   // A worker that knows only schema 1 would run the operation under rules 1, whatever the event says.
-  OperationStarted: [{ isUsedBy: ({ rules }) => rules !== 1 }],
+  OperationStarted: [together({ isUsedBy: ({ rules }) => rules !== 1 }, addedMembers('agreed'))],
   OperationWaiting: [addedMembers('on')],
+  SyncRequested: [addedMembers('agreed')],
+  ResourceChecked: [{}],
+  TargetChecked: [{}],
+  DryRunPassed: [addedMembers('basedOn')],
+  DryRunFailed: [addedMembers('basedOn')],
 };

@@ -38,3 +38,8 @@ export class DryRunSupport {
     throw new RequestFailedError(`discovery of ${group}/${version}`, { ...classify(service), permanent: false });
   }
 }
+
+/** The API server's answer where a webhook has side effects. Some webhooks say the same themselves. */
+export function isDryRunUnsupported({ message }: { message: string }): boolean {
+  return /^admission webhook "[^"]+" .*does not support dry[ -]?run/i.test(message);
+}

@@ -147,9 +147,7 @@ export class ApplicationReconciler implements Reconciler {
     const at: CrashPoints['at'] = effects.some(({ type }) => type === 'Write')
       ? (point) => crashPoints.at(point)
       : () => undefined;
-    const patienceMs = effects.some(({ type }) => type === 'RenderForOperation')
-      ? PATIENCE_MS.source
-      : PATIENCE_MS.cluster;
+    const patienceMs = effects.some((effect) => !('task' in effect)) ? PATIENCE_MS.source : PATIENCE_MS.cluster;
     // A requested sync looks at everything afresh.
     const comparisons = operation.started.target ? this.comparisons : undefined;
     at('before-effect');

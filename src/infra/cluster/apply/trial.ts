@@ -4,6 +4,7 @@ import { type KubeObject, refOf } from '../../../domain/resource.js';
 import { type KubeRequest, type KubeResponse, succeeded } from '../client.js';
 import type { Cluster } from '../cluster.js';
 import { type ApiResource, pathOf } from '../discovery.js';
+import { isDryRunUnsupported } from '../dry-run-support.js';
 import { classify, refusalOf } from '../failures.js';
 import { comparableForm } from '../object-digest.js';
 import type { Refusal } from '../refusals.js';
@@ -56,7 +57,7 @@ export type DryRun = Passed | { ok: false; failure: Failure; refusal: Refusal };
 /** No stored object has this version, so an apply that carries it can only create. */
 const CREATE_ONLY = { resourceVersion: '1' };
 
-const NO_DRY_RUN_NOTE = 'not checked by a dry-run';
+export const NO_DRY_RUN_NOTE = 'not checked by a dry-run';
 
 /** Builds the writes for one manifest and one state of its object, and tries them out on the server. */
 export class Trial<Live extends KubeObject | null = KubeObject> {
@@ -105,12 +106,13 @@ export class Trial<Live extends KubeObject | null = KubeObject> {
   }
 
   async dryRun(write: PreparedWrite): Promise<DryRun> {
-    if (this.options.skipDryRun || !(await this.cluster.dryRuns.covers(this.api))) {
-      const predicted = predictLocally(write.request, this.live, this.options.previous);
-      return { ok: true, write: { ...write, note: NO_DRY_RUN_NOTE }, predicted };
+    if (!this.options.skipDryRun && (await this.cluster.dryRuns.covers(this.api))) {
+      const response = await this.sendDryRun(write);
+      if (succeeded(response)) return this.withOwnEffect(write, response.body as KubeObject);
+      if (!isDryRunUnsupported(refusalOf(response))) return this.refused(response);
     }
-    const response = await this.sendDryRun(write);
-    return succeeded(response) ? this.withOwnEffect(write, response.body as KubeObject) : this.refused(response);
+    const predicted = predictLocally(write.request, this.live, this.options.previous);
+    return { ok: true, write: { ...write, note: NO_DRY_RUN_NOTE }, predicted };
   }
 
   private refused(response: KubeResponse): DryRun {

@@ -1,5 +1,5 @@
 import { type ApplyOptions, assess, type Assessment } from '../../../infra/cluster/apply/assess.js';
-import { ANNOTATIONS, FINALIZERS } from '../../../domain/annotations.js';
+import { ANNOTATIONS, FINALIZERS, skipsDryRun } from '../../../domain/annotations.js';
 import { fingerprint, isObject, textAt } from '../../../lib/json.js';
 import { needsHookFinalizer } from '../../../domain/operation/task.js';
 import { resourceViolation } from '../../../domain/policy/project.js';
@@ -85,6 +85,7 @@ async function assessNamespace(job: TaskJob, live: KubeObject | null): Promise<A
     replace: false,
     migrateFrom: null,
     fieldManager: namespaceManager(setup.id),
+    skipDryRun: skipsDryRun(setup.document),
     impersonate,
   };
   const cluster = clusterOf(job);

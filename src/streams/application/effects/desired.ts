@@ -1,9 +1,9 @@
 import { type ApplyOptions, assess, type Assessment } from '../../../infra/cluster/apply/assess.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
-import { ANNOTATIONS } from '../../../domain/annotations.js';
+import { ANNOTATIONS, skipsDryRun } from '../../../domain/annotations.js';
 import { directivesOf } from '../../../domain/directives.js';
 import type { Digest } from '../../../domain/documents.js';
-import { optionValue } from '../../../domain/policy/options.js';
+import { isOn, optionValue } from '../../../domain/policy/options.js';
 import { type IgnoreRules, ignoreRulesFor } from '../../../domain/policy/settings.js';
 import { withMark } from '../../../domain/policy/tracking.js';
 import { type KubeObject, type ResourceRef, resourceKey } from '../../../domain/resource.js';
@@ -54,11 +54,6 @@ export class Manifests {
       metadata: { ...metadata, name: resource.name, ...(resource.namespace && { namespace: resource.namespace }) },
     };
   }
-}
-
-/** Whether an option that may stand on the application, on the manifest or on the live object is on. */
-export function isOn(name: string, ...optionLists: (string[] | undefined)[]): boolean {
-  return optionLists.some((options) => options?.includes(`${name}=true`));
 }
 
 export function applyOptionsOf(
@@ -112,7 +107,11 @@ export function dryRun(
   const rules = ignoreRulesOf(job.setup, resource);
   const digest = previousManifest(job, resource);
   const recorded = digest === undefined ? undefined : job.recorder.documents.find(digest);
-  const options = { previous: recorded && withoutSealedMark(recorded), ...given };
+  const options = {
+    previous: recorded && withoutSealedMark(recorded),
+    skipDryRun: skipsDryRun(job.setup.document, desired),
+    ...given,
+  };
   if (!rules) return assess(clusterOf(job), desired, live, options);
   // Last-applied repeats the ignored fields, so it has to be ignored with them.
   const pointer = `/metadata/annotations/${ANNOTATIONS.lastApplied.replace('/', '~1')}`;

@@ -1,23 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { assessCreation, type Assessment, type PreparedWrite } from '../../../infra/cluster/apply/assess.js';
-import { deleteObject } from '../../../infra/cluster/apply/write.js';
-import { FINALIZERS } from '../../../domain/annotations.js';
+import { FINALIZERS, skipsDryRun } from '../../../domain/annotations.js';
 import { directivesOf } from '../../../domain/directives.js';
+import type { DryRunRefusal, LiveFacts } from '../../../domain/events/findings.js';
 import type { Draft } from '../../../domain/events/index.js';
-import type { NextWrite } from '../../../domain/events/syncing.js';
-import type { Failure } from '../../../domain/events/values.js';
-import { NO_MANIFESTS } from '../../../domain/manifests.js';
+import { Failure } from '../../../domain/events/values.js';
+import { follows } from '../../../domain/operation/rules.js';
 import { followsTheStart } from '../../../domain/operation/state.js';
-import type { TaskState } from '../../../domain/operation/task.js';
+import { isLastCheck, type TaskState } from '../../../domain/operation/task.js';
+import {
+  isPlainAnswer,
+  isRefusedUpdate,
+  judgeFindings,
+  judgeOccupant,
+  type TaskContext,
+} from '../../../domain/operation/verdict.js';
+import { isOn } from '../../../domain/policy/options.js';
 import { markOf } from '../../../domain/policy/tracking.js';
-import { isHidden } from '../../../domain/pruning.js';
-import { holdsOthers, isCrd, isNamespace, type KubeObject } from '../../../domain/resource.js';
+import { factsOf, isHidden } from '../../../domain/pruning.js';
+import { isCrd, isNamespace, type KubeObject } from '../../../domain/resource.js';
 import { trackerOf } from '../../../domain/setup.js';
+import { assessCreation } from '../../../infra/cluster/apply/assess.js';
+import { type Assessment, NO_DRY_RUN_NOTE } from '../../../infra/cluster/apply/trial.js';
+import { deleteObject, type PreparedWrite } from '../../../infra/cluster/apply/write.js';
+import { isDryRunUnsupported } from '../../../infra/cluster/dry-run-support.js';
+import type { Findings } from '../../../domain/events/findings.js';
 import { assessTask, desiredFor, isThisRun } from './assess-task.js';
-import { isOn } from './desired.js';
 import type { CachedComparison } from './comparison-cache.js';
 import { clusterOf, failureOf, firstDifferences, forRecord } from './job.js';
-import { checkPruneGuards } from './prune-guards.js';
+import { readPruneFacts } from './prune-guards.js';
 import { aboutTask, observe, readObject, type TaskJob } from './task-job.js';
 
 /** The API server takes a moment to honour a new Role, schema or webhook, and a busy one far longer to serve a large new CRD. */
@@ -26,25 +36,30 @@ const SETTLING_MS = { leastPause: 100, usual: 5_000, newKind: 90_000 };
 /** The request that each passed dry-run stands for. A successor has none, and works it out again. */
 export const preparedWrites = new WeakMap<TaskState, PreparedWrite>();
 
-type Outcome = Draft<'DryRunPassed' | 'DryRunFailed' | 'DryRunDeferred' | 'PruneSkipped'>;
+export function taskContextOf(job: TaskJob): TaskContext {
+  return { operation: job.operation, inputs: job, documents: job.recorder.documents, task: job.task };
+}
 
-export async function dryRunTask(
-  job: TaskJob,
-  { final, settling }: { final: boolean; settling: boolean },
-): Promise<Outcome> {
+export async function dryRunTask(job: TaskJob, settling: boolean): Promise<Draft> {
+  const context = taskContextOf(job);
+  const findings = await checkTask(job, settling);
+  if (follows(job.operation, 'checksAreJudged') && !isPlainAnswer(context, findings))
+    return { type: 'ResourceChecked', data: { ...findings, ...aboutTask(job) } };
+  return judgeFindings(context, findings);
+}
+
+/** Reads the object and dry-runs its write. It asks the judge only to learn which requests a verdict has to rest on. */
+export async function checkTask(job: TaskJob, settling: boolean): Promise<Findings> {
   const startedAt = performance.now();
   for (;;) {
-    const outcome = await (job.task.type === 'Prune' ? checkPrune(job) : checkWrite(job)).catch((error: unknown) =>
-      failed(job, failureOf(error)),
+    const findings = await (job.task.type === 'Prune' ? checkPrune(job) : checkWrite(job)).catch(
+      (error: unknown): Findings => ({ refusal: failureOf(error) }),
     );
-    if (outcome.type !== 'DryRunFailed') return outcome;
-    const { reason, message } = outcome.data;
-    const skipsMissing = isOn('SkipDryRunOnMissingResource', job.setup.options, job.task.options);
-    if (!final && (reason === 'WebhookUnreachable' || (reason === 'KindMissing' && skipsMissing))) {
-      return { type: 'DryRunDeferred', data: { ...aboutTask(job), until: 'OwnApply', message } };
-    }
+    const refusal = findings.refusal ?? findings.creationRefusal;
     const waitedMs = performance.now() - startedAt;
-    if (!settling || waitedMs >= patienceMs(job, outcome.data)) return outcome;
+    if (!settling || !refusal || waitedMs >= patienceMs(job, refusal)) return findings;
+    if (judgeFindings(taskContextOf(job), findings).type !== 'DryRunFailed' && !isSettlingNeed(job, refusal))
+      return findings;
     await sleep(SETTLING_MS.leastPause + waitedMs / 10);
   }
 }
@@ -57,16 +72,22 @@ function wasWritten({ stage }: TaskState, action: 'created' | 'configured'): boo
   return stage.name === 'written' ? stage.action === action : stage.name === 'finished' && action === 'created';
 }
 
-function patienceMs(job: TaskJob, failure: Failure): number {
+/** The task's own CRD is about to be served, so there is no call to postpone it. */
+function isSettlingNeed(job: TaskJob, { reason }: Failure): boolean {
   const { group, kind } = job.task.resource;
   const isDefinedHere = neededTasks(job).some(({ resource }) => isCrd(resource));
-  if (failure.reason === 'KindMissing' && isDefinedHere && !clusterOf(job).discovery.known(group, kind))
-    return SETTLING_MS.newKind;
-  return maySettle(job, failure) ? SETTLING_MS.usual : 0;
+  return reason === 'KindMissing' && isDefinedHere && !clusterOf(job).discovery.known(group, kind);
 }
 
-function maySettle(job: TaskJob, { reason }: Failure): boolean {
-  if (reason === 'KindMissing' || reason === 'WebhookUnreachable' || reason === 'NamespaceMissing') return true;
+function patienceMs(job: TaskJob, refusal: DryRunRefusal): number {
+  if (isSettlingNeed(job, refusal)) return SETTLING_MS.newKind;
+  return maySettle(job, refusal) ? SETTLING_MS.usual : 0;
+}
+
+function maySettle(job: TaskJob, { reason, taken }: DryRunRefusal): boolean {
+  if (taken || reason === 'KindMissing' || reason === 'WebhookUnreachable' || reason === 'NamespaceMissing')
+    return true;
+  if (isLastCheck(job.task) && (reason === 'Forbidden' || reason === 'Denied')) return true;
   return neededTasks(job).some((needed) =>
     isCrd(needed.resource)
       ? wasWritten(needed, 'configured')
@@ -74,142 +95,88 @@ function maySettle(job: TaskJob, { reason }: Failure): boolean {
   );
 }
 
-function failed(job: TaskJob, failure: Failure): Outcome {
-  return { type: 'DryRunFailed', data: { ...aboutTask(job), ...forRecord(failure) } };
+function refusalOf(failure: Failure): DryRunRefusal {
+  return { ...forRecord(failure), taken: /is already (allocated|in use)/.test(failure.message) || undefined };
 }
 
-async function passed(
-  job: TaskJob,
-  live: KubeObject | null,
-  next: NextWrite | null,
-  differences: string[] = [],
-): Promise<Outcome> {
+function liveFactsOf(job: TaskJob, live: KubeObject): LiveFacts {
+  const mark = markOf(live, trackerOf(job.setup));
+  const { options } = directivesOf(live);
   return {
-    type: 'DryRunPassed',
-    data: {
-      live: await observe(job, live),
-      differences: live ? firstDifferences(differences) : [],
-      next,
-      ...aboutTask(job),
-    },
+    ...factsOf(job.setup, live),
+    sharedWith: mark.owner === 'other' ? mark.instance : undefined,
+    Force: isOn('Force', options) || undefined,
+    Replace: isOn('Replace', options) || undefined,
+    held: live.metadata.finalizers?.includes(FINALIZERS.hook) || undefined,
+    ofThisTask: isThisRun(job, live) || undefined,
   };
 }
 
-async function prepareFirst(job: TaskJob, live: KubeObject, message: string, next?: NextWrite): Promise<Outcome> {
-  return {
-    type: 'DryRunDeferred',
-    data: { ...aboutTask(job), until: 'Prepared', message, live: await observe(job, live), next },
-  };
+function callsForDelete(job: TaskJob, findings: Findings): boolean {
+  const { data } = judgeFindings(taskContextOf(job), findings);
+  return 'next' in data && data.next?.method === 'Delete';
 }
 
-function releaseFirst(job: TaskJob, live: KubeObject): Promise<Outcome> | null {
-  if (!live.metadata.finalizers?.includes(FINALIZERS.hook)) return null;
-  return prepareFirst(job, live, 'an earlier sync left its finalizer on this hook', {
-    method: 'Patch',
-    purpose: 'ReleaseHook',
-  });
-}
-
-async function checkWrite(job: TaskJob): Promise<Outcome> {
-  const { task, setup } = job;
+async function checkWrite(job: TaskJob): Promise<Findings> {
   // A namespace that this attempt has just created is empty. If it is not, the create-only dry-run says so, and we read.
   const isInNewNamespace =
-    task.rereads === 0 &&
+    job.task.rereads === 0 &&
     neededTasks(job).some((needed) => isNamespace(needed.resource) && wasWritten(needed, 'created'));
-  const found: CachedComparison | undefined = isInNewNamespace ? { live: null } : findingFor(job);
+  const found: CachedComparison | undefined = isInNewNamespace ? { live: null } : cachedFor(job);
   const live = found ? found.live : await readObject(job);
 
-  if (live && task.type !== 'Namespace') {
-    const mark = markOf(live, trackerOf(setup));
-    if (mark.owner === 'other' && isOn('FailOnSharedResource', setup.options)) {
-      const message = `Shared resource found: ${live.kind}/${task.resource.name} is part of applications ${setup.instance} and ${mark.instance}`;
-      return failed(job, { reason: 'Shared', message, permanent: true });
-    }
-    const outcome = task.type === 'Hook' ? await checkExistingHook(job, live) : null;
-    if (outcome) return outcome;
-  }
-  return conclude(job, live, found?.assessment ?? (await assessTask(job, live)));
+  let findings: Findings = live ? { live: await observe(job, live), facts: liveFactsOf(job, live) } : { live };
+  if (!judgeOccupant(taskContextOf(job), findings))
+    findings = { ...findings, ...(await findingsOf(job, live, found?.assessment ?? (await assessTask(job, live)))) };
+  if (job.task.type === 'Namespace' || (!isRefusedUpdate(findings) && !callsForDelete(job, findings))) return findings;
+
+  const { desired, options } = await desiredFor(job, null);
+  const skipDryRun = skipsDryRun(job.setup.document, desired);
+  const failure = await assessCreation(clusterOf(job), desired, { ...options, skipDryRun });
+  return failure ? { ...findings, creationRefusal: refusalOf(failure) } : findings;
 }
 
 /** A comparison speaks for no other user, and for no time after something that the task needs was written. */
-function findingFor({ comparisons, task, operation, impersonate }: TaskJob): CachedComparison | undefined {
+function cachedFor({ comparisons, task, operation, impersonate }: TaskJob): CachedComparison | undefined {
   const { plan } = operation.attempt;
   const found = plan ? comparisons?.take(task, plan.basis) : undefined;
   const isFirstLook = followsTheStart(operation.attempt) && task.deferral === null && task.type !== 'Hook';
   return isFirstLook && !impersonate ? found : undefined;
 }
 
-function checkExistingHook(job: TaskJob, live: KubeObject): Promise<Outcome> | null {
-  if (isThisRun(job, live)) return passed(job, live, null);
-  const isReplaced = job.task.deletePolicies?.includes('BeforeHookCreation') || live.metadata.deletionTimestamp;
-  return isReplaced && !holdsOthers(job.task.resource) ? (releaseFirst(job, live) ?? replace(job, live)) : null;
-}
-
-async function conclude(job: TaskJob, read: KubeObject | null, assessment: Assessment): Promise<Outcome> {
-  const { task, setup, sync } = job;
-  const liveOptions = read ? directivesOf(read).options : [];
-  const isForced =
-    isOn('Force', task.options, liveOptions) || sync.syncStrategy?.apply?.force || sync.syncStrategy?.hook?.force;
-  const mayRecreate = read && isForced && !holdsOthers(task.resource);
-  const isUnchanged = read && assessment.outcome !== 'failed' && assessment.differences.length === 0;
-  if (isUnchanged && task.type === 'Apply' && isOn('ApplyOutOfSyncOnly', setup.options)) return passed(job, read, null);
-
-  const isRefused = assessment.outcome === 'failed' && ['Immutable', 'Invalid'].includes(assessment.failure.reason);
-  if (mayRecreate && (isRefused || isOn('Replace', setup.options, task.options, liveOptions)))
-    return replace(job, read);
-  if (assessment.outcome === 'failed') return failed(job, assessment.failure);
-
+async function findingsOf(job: TaskJob, read: KubeObject | null, assessment: Assessment): Promise<Findings> {
+  if (assessment.outcome === 'failed') return { refusal: refusalOf(assessment.failure) };
   const { write, differences } = assessment;
-  if (write) preparedWrites.set(task, write);
-  const next = write && { method: write.method, purpose: write.purpose, note: write.note };
-  // The status may have moved on between the read and the dry-run, and then the write is fenced with the later version.
-  const status = assessment.outcome === 'passed' ? assessment.predicted.status : read?.status;
-  const live =
-    read && write?.precondition && write.precondition.resourceVersion !== read.metadata.resourceVersion
-      ? { ...read, status, metadata: { ...read.metadata, ...write.precondition } }
-      : read;
-  if (assessment.outcome === 'needs-repair' && live && next)
-    return prepareFirst(job, live, 'the object has to be repaired first', next);
-  return passed(job, live, next, differences);
+  if (write) preparedWrites.set(job.task, write);
+  const findings = {
+    differences: read ? firstDifferences(differences) : [],
+    next: write ? { method: write.method, purpose: write.purpose, note: write.note } : undefined,
+  };
+  if (!read || !write?.precondition || write.precondition.resourceVersion === read.metadata.resourceVersion)
+    return findings;
+
+  // The status has moved on between the read and the dry-run, so the write is fenced with the later version.
+  const status = assessment.outcome === 'passed' ? assessment.predicted.status : read.status;
+  return {
+    ...findings,
+    live: await observe(job, { ...read, status, metadata: { ...read.metadata, ...write.precondition } }),
+  };
 }
 
-/** Nothing is deleted to make room for a manifest that could not be created, or if it is not ours. */
-async function replace(job: TaskJob, live: KubeObject): Promise<Outcome> {
-  if (live.metadata.deletionTimestamp) return prepareFirst(job, live, 'the object of this name is still being deleted');
-  if (markOf(live, trackerOf(job.setup)).owner !== 'ours') {
-    const message =
-      'it would have to be deleted and made again, but it does not bear the mark of this application; delete it yourself';
-    return failed(job, { reason: 'Shared', message, permanent: true });
-  }
-  const { desired, options } = await desiredFor(job, null);
-  const failure = await assessCreation(clusterOf(job), desired, options);
-  if (failure) return failed(job, failure);
-  return prepareFirst(job, live, 'the object of this name has to be deleted first', {
-    method: 'Delete',
-    purpose: 'Replace',
-  });
-}
-
-async function checkPrune(job: TaskJob): Promise<Outcome> {
-  const { task, setup, sync, operation, recorder, impersonate } = job;
-  const skip = (why: string, untracked: boolean): Outcome => ({
-    type: 'PruneSkipped',
-    data: { ...aboutTask(job), message: `ignored (${why})`, untracked },
-  });
-  if (isHidden(setup, task.resource)) return skip('excluded, or not permitted by the project', false);
+async function checkPrune(job: TaskJob): Promise<Findings> {
+  const { task, setup, operation, impersonate } = job;
+  if (isHidden(setup, task.resource)) return {};
   const live = await readObject(job);
-  if (!live) return skip('already gone', true);
+  if (!live) return { live };
 
-  const isDeletion = operation.started.trigger === 'deletion';
-  const rendered = isDeletion || !operation.render ? NO_MANIFESTS : recorder.documents.read(operation.render.manifests);
-  const leftover = await checkPruneGuards(job, live, isDeletion ? 'Delete' : 'Prune', rendered);
-  if (!leftover) return skip('not ours to delete', true);
-  if (!sync.prune) return skip('requires pruning', false);
-  if (leftover.spared) return skip(leftover.spared, false);
-  const release = releaseFirst(job, live);
-  if (release) return release;
-  if (live.metadata.deletionTimestamp) return passed(job, live, null);
+  const findings = {
+    live: await observe(job, live),
+    facts: { ...liveFactsOf(job, live), ...(await readPruneFacts(job, live)) },
+  };
+  if (!callsForDelete(job, findings)) return findings;
 
+  const unchecked: Findings = { ...findings, next: { method: 'Delete', note: NO_DRY_RUN_NOTE } };
+  if (skipsDryRun(setup.document, live)) return unchecked;
   const { uid = '', resourceVersion = '' } = live.metadata;
   const propagation = operation.attempt.plan?.propagation ?? 'Foreground';
   const result = await deleteObject(clusterOf(job), task.resource, {
@@ -218,7 +185,6 @@ async function checkPrune(job: TaskJob): Promise<Outcome> {
     impersonate,
     dryRun: true,
   });
-  return result.ok
-    ? passed(job, live, { method: 'Delete', needsConfirmation: leftover.needsConfirmation })
-    : failed(job, result.failure);
+  if (result.ok) return findings;
+  return isDryRunUnsupported(result.failure) ? unchecked : { ...findings, refusal: refusalOf(result.failure) };
 }

@@ -5,6 +5,7 @@ import { sameJson } from '../../../lib/json.js';
 import { sameProgress } from '../../../domain/observations.js';
 import type { OperationEffect } from '../../../domain/operation/effects.js';
 import { renderBasis } from '../../../domain/setup.js';
+import { checkTarget } from './check-target.js';
 import { Manifests } from './desired.js';
 import { dryRunTask } from './dry-run.js';
 import { collectEvidence } from './evidence.js';
@@ -27,6 +28,7 @@ export async function performEffects(job: OperationJob, effects: OperationEffect
     job,
     effects.map(async (effect) => {
       if (effect.type === 'RenderForOperation') return renderAfresh(job);
+      if (effect.type === 'CheckTarget') return checkTarget(job);
       const task = tasks[effect.task];
       if (!task) throw new Error(`the plan has no task ${effect.task}`);
       return performForTask({ task, manifests, ...job }, effect);
@@ -41,13 +43,13 @@ function needsManifest({ type }: TaskEffect): boolean {
 async function performForTask(job: TaskJob, effect: TaskEffect): Promise<Draft[]> {
   switch (effect.type) {
     case 'DryRun':
-      return [await dryRunTask(job, effect)];
+      return [await dryRunTask(job, effect.settling)];
     case 'Write':
       return [await writeTask(job)];
     case 'Recover':
       return [await recoverTask(job, effect.orGiveUp)];
     case 'Read':
-      return read(job, effect.onlyNews);
+      return read(job, effect.onlyChanges);
     case 'CollectEvidence': {
       const evidence = await collectEvidence(() => clusterOf(job), job.task.resource, job.task.version);
       return [
@@ -57,14 +59,14 @@ async function performForTask(job: TaskJob, effect: TaskEffect): Promise<Draft[]
   }
 }
 
-async function read(job: TaskJob, onlyNews: boolean): Promise<Draft[]> {
+async function read(job: TaskJob, onlyChanges: boolean): Promise<Draft[]> {
   try {
     const live = await observe(job, await readObject(job));
-    const isOld = onlyNews && !job.operation.unreachable && sameProgress(live, job.task.live);
+    const isOld = onlyChanges && !job.operation.unreachable && sameProgress(live, job.task.live);
     return isOld ? [] : [{ type: 'ResourceRead', data: { ...aboutTask(job), live } }];
   } catch (error) {
     const failure = failureOf(error);
-    return onlyNews ? [] : [{ type: 'ResourceRead', data: { ...aboutTask(job), live: job.task.live, failure } }];
+    return onlyChanges ? [] : [{ type: 'ResourceRead', data: { ...aboutTask(job), live: job.task.live, failure } }];
   }
 }
 

@@ -1,5 +1,6 @@
 // What a sync would do, found out by dry-runs alone. Nothing here is written to the cluster or to the log.
 import pLimit from 'p-limit';
+import { judgeFindings } from '../../../domain/operation/verdict.js';
 import { ClusterUnreachableError } from '../../../infra/cluster/client.js';
 import { comparableForm } from '../../../infra/cluster/object-digest.js';
 import { ANNOTATIONS } from '../../../domain/annotations.js';
@@ -28,7 +29,7 @@ import { conceal } from '../../store/conceal.js';
 import { MissingDocumentError } from '../../store/documents.js';
 import { compareRows } from './compare.js';
 import { Manifests } from './desired.js';
-import { dryRunTask } from './dry-run.js';
+import { checkTask, taskContextOf } from './dry-run.js';
 import type { Job } from './job.js';
 import { atRevisions, prepareSources, render, resolveRevisions, sourceFailure } from './render.js';
 import { revealedSources } from './sealed-sources.js';
@@ -163,7 +164,8 @@ export function repeatDryRuns(deps: EffectDeps, envelopes: Envelope[]): Promise<
     const isDue = (task: TaskState): boolean => !results.has(task) && unmetNeeds(operation, task).length === 0;
     for (let due = tasks.filter(isDue); due.length > 0; due = tasks.filter(isDue)) {
       await pLimit(PARALLEL_DRY_RUNS).map(due, async (task) => {
-        const outcome = await dryRunTask({ ...job, task, manifests }, { final: false, settling: false });
+        const taskJob = { ...job, task, manifests };
+        const outcome = judgeFindings(taskContextOf(taskJob), await checkTask(taskJob, false));
         evolveTask(task, outcome as TaskEvent);
         const isLost = outcome.type === 'DryRunFailed' && outcome.data.reason === 'SecretLost';
         const result =

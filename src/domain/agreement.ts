@@ -1,0 +1,17 @@
+import { sameJson } from '../lib/json.js';
+import type { Agreement } from './records.js';
+import { resourceKey, ResourceRef } from './resource.js';
+
+type Agreed = Agreement['agreed'];
+
+/** What has changed, if these are not the revisions that were agreed to. */
+export function revisionBeyond({ revisions: shown }: Agreed, revisions: string[]): string | null {
+  if (!shown || sameJson(shown, revisions)) return null;
+  return `the revision is now ${revisions.join(', ')}, and not ${shown.join(', ')} as agreed`;
+}
+
+export function deletionsBeyond({ deletions }: Agreed, resources: ResourceRef[]): ResourceRef[] {
+  if (!deletions) return [];
+  const agreed = new Set(deletions.map(resourceKey));
+  return resources.filter((resource) => !agreed.has(resourceKey(resource)));
+}
