@@ -5,7 +5,7 @@ import { openDatabase } from '../infra/log/database.js';
 import { type LogIdentity, openLogIdentity, readLogIdentity } from '../infra/log/identity.js';
 import { createStore, type Store } from '../infra/log/store.js';
 import { clusterKeyStore } from '../infra/keys/cluster-key-store.js';
-import { fileKeyStore, type KeyStore, loadKeyring } from '../infra/keys/keyring.js';
+import { fileKeyStore, generateKeys, Keyring, type KeyStore, loadKeyring } from '../infra/keys/keyring.js';
 import type { Logger } from '../lib/logger.js';
 import type { StoreOptions } from '../infra/config/options.js';
 
@@ -31,11 +31,18 @@ export async function openStore(options: StoreOptions, logger: Logger): Promise<
     if (!databaseUrl) logger.info({ dataDir }, 'Opening the embedded database; making a new one takes some seconds');
     const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { dataDir }, logger);
     try {
-      const store = createStore(db, await loadKeyring(keyStoreOf(options, clusters)), logger);
-      if (kafka) {
+      const checkTopics = async (store: Store): Promise<void> => {
+        if (!kafka) return;
         const { checkTopicsMatchLog } = await import('../infra/transport/topic-check.js');
         await checkTopicsMatchLog(kafka, await readLogIdentity(store.log), store, logger);
-      }
+      };
+      const keys = keyStoreOf(options, clusters);
+      // New keys beside an existing log, be that only in Kafka, would open nothing and be in the way of the restored ones.
+      const isNew = (await db.query('SELECT FROM events LIMIT 1')).length === 0;
+      const makesKeys = isNew && (await keys.read()) === null;
+      if (makesKeys) await checkTopics(createStore(db, new Keyring(generateKeys()), logger));
+      const store = createStore(db, await loadKeyring(keys, { mayCreate: isNew }), logger);
+      if (!makesKeys) await checkTopics(store);
       const identity = await openLogIdentity(store.log, {
         cluster,
         namespace: scope.controlNamespace,

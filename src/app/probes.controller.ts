@@ -40,10 +40,7 @@ export class ProbesController {
   private async checkDatabase(): Promise<string | null> {
     const answered = new AbortController();
     const problem = 'it does not answer';
-    const answer = this.store.db.query('SELECT 1').then(
-      () => null,
-      () => problem,
-    );
+    const answer = this.store.db.writeProblem().catch(() => problem);
     const result = await Promise.race([answer, pause(DATABASE_PATIENCE_MS, answered.signal).then(() => problem)]);
     answered.abort();
     return result;

@@ -1,14 +1,15 @@
 import type { Provider } from '@nestjs/common';
 import { Registry } from 'prom-client';
 import { Clusters } from '../infra/cluster/clusters.js';
+import { CommonRules } from '../infra/log/common-rules.js';
 import { Inspector } from '../streams/application/effects/inspector.js';
-import { type Append, EventLog } from '../infra/log/event-log.js';
+import { EventLog } from '../infra/log/event-log.js';
 import { LOG_IDENTITY, type LogIdentity } from '../infra/log/identity.js';
 import { STORE, type Store } from '../infra/log/store.js';
 import { Sources } from '../infra/sources/sources.js';
 import { ApplicationIndex } from '../streams/application/application-index.js';
 import { DocumentCache } from '../streams/store/documents.js';
-import { Recorder, Recorders } from '../streams/store/recorder.js';
+import { Recorders } from '../streams/store/recorder.js';
 import { Keyring } from '../infra/keys/keyring.js';
 import { BlobStore } from '../infra/log/blobs.js';
 import { SealedValues } from '../infra/log/sealed-values.js';
@@ -66,26 +67,6 @@ export class Runtime {
     }));
   }
 
-  recorder(stream: string, fence?: Append['fence']): Recorder {
-    return new Recorder(this.store, this.documents, stream, fence);
-  }
-
-  get effects(): EffectDeps {
-    const { clusters, sources, config, inspector, store, applications, documents, options } = this;
-    const recorders = new Recorders(store, documents);
-    return new EffectDeps(
-      clusters,
-      sources,
-      config,
-      inspector,
-      store.keyring,
-      applications,
-      documents,
-      recorders,
-      options.scope,
-    );
-  }
-
   /** What any class of any role can ask Nest for. */
   providers(): Provider[] {
     const { options, store } = this;
@@ -106,7 +87,7 @@ export class Runtime {
       [Registry, this.metrics],
       [Readiness, this.readiness],
       [Shutdown, this.shutdown],
-      [Runtime, this],
+      [CommonRules, new CommonRules(store.db)],
     ] as const;
     const everywhere = [...values.map(([provide, useValue]) => ({ provide, useValue })), Recorders, Cursors];
     if (options.roles.every((role) => role === 'relay')) return everywhere;

@@ -46,6 +46,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const shutdown = new Shutdown();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => shutdown.stop());
 
+  void opened.store.db.crashed?.then((error) => shutdown.abort(error));
   const runtime = new Runtime(options, logger, opened, shutdown);
   let app: NestExpressApplication | undefined;
   try {

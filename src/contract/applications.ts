@@ -137,6 +137,21 @@ const action = {
   prune: z.boolean().optional(),
   dryRun: z.boolean().optional(),
   reason: Reason.optional().describe('Goes on record'),
+  agreed: z
+    .strictObject({
+      revisions: z
+        .array(Revision)
+        .max(100)
+        .optional()
+        .describe('As a diff gave them. If the sources resolve to others, nothing is done'),
+      deletions: z
+        .array(ResourceRef.strict())
+        .max(20_000)
+        .optional()
+        .describe('If it would prune any other, nothing is done'),
+    })
+    .optional()
+    .describe('What the requester was shown, and the most that the operation may do'),
 };
 const force = z.strictObject({ force: z.boolean().optional() });
 /** Protocol Buffers write a 64-bit integer as a string. */
@@ -211,11 +226,25 @@ export const Diff = z.object({
       differences: z.array(z.string()),
       requiresPruning: z.literal(true).optional(),
       spared: z.string().optional().describe('Why a sync would keep it, even with pruning on'),
+      withheld: z
+        .literal(true)
+        .optional()
+        .describe("It exists and is not this application's, so only those who may sync see it"),
       failure: Failure.optional(),
     }),
   ),
 });
 export type Diff = z.infer<typeof Diff>;
+
+export const ToolOutputs = z.object({
+  items: z.array(
+    z.object({
+      about: z.string().describe('The condition, or the operation, that it belongs to'),
+      text: z.string().describe('As the tool printed it. It may quote Secret values'),
+    }),
+  ),
+});
+export type ToolOutputs = z.infer<typeof ToolOutputs>;
 
 export const StateQuery = ApplicationQuery.extend({
   at: z

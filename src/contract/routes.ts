@@ -130,6 +130,14 @@ const applicationRoutes = {
     maxBodyBytes: LIMITS.uploadBytes,
     response: applications.Diff,
   },
+  toolOutput: {
+    method: 'GET',
+    path: `${APPLICATION}/tool-output`,
+    summary: "The rendering tool's full message for the present failures",
+    access: 'sync',
+    ...ofApplication,
+    response: applications.ToolOutputs,
+  },
   pastState: {
     method: 'GET',
     path: `${APPLICATION}/state`,

@@ -1,6 +1,7 @@
 import { sameJson } from '../lib/json.js';
 import type { Agreement } from './records.js';
-import { resourceKey, ResourceRef } from './resource.js';
+import { resourceKey, ResourceRef, selects } from './resource.js';
+import { ResourceSelector } from './spec/application.js';
 
 type Agreed = Agreement['agreed'];
 
@@ -14,4 +15,15 @@ export function deletionsBeyond({ deletions }: Agreed, resources: ResourceRef[])
   if (!deletions) return [];
   const agreed = new Set(deletions.map(resourceKey));
   return resources.filter((resource) => !agreed.has(resourceKey(resource)));
+}
+
+/** What a sync with pruning would delete, by a diff. `only` is the request's choice of resources. */
+export function deletionsIn(
+  diff: { resource: ResourceRef; requiresPruning?: true; spared?: string }[],
+  only: ResourceSelector[] = [],
+): ResourceRef[] {
+  return diff
+    .filter(({ requiresPruning, spared }) => requiresPruning && !spared)
+    .map(({ resource }) => resource)
+    .filter((resource) => only.length === 0 || only.some((selector) => selects(selector, resource)));
 }

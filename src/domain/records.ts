@@ -55,6 +55,8 @@ export interface ComparedResource {
   differences?: string[];
   failure?: Failure;
   leftover?: Leftover;
+  /** Its random fields keep their live values, which no render on record has. */
+  keepsLiveValues?: true;
   /** It was once applied as a hook, and so is never pruned. */
   hook?: true;
 }
@@ -94,4 +96,6 @@ export interface Evidence {
 
 export interface ToolOutput {
   text: string;
+  /** A keyed digest of the whole message, present when what it may quote was left out and sealed. */
+  sealed?: string;
 }

@@ -80,3 +80,11 @@ export const holdsOthers = (kind: GroupKind): boolean => isNamespace(kind) || is
 export function isOlderVersion(a: string, b: string): boolean {
   return /^\d+$/.test(a) && /^\d+$/.test(b) && BigInt(a) < BigInt(b);
 }
+
+export function selects(
+  { group = '', kind, name, namespace }: Pick<ResourceRef, 'kind' | 'name'> & Partial<ResourceRef>,
+  resource: ResourceRef,
+): boolean {
+  const sameNamespace = !namespace || namespace === resource.namespace;
+  return name === resource.name && kind === resource.kind && group === resource.group && sameNamespace;
+}

@@ -13,6 +13,8 @@ import { ListService } from './applications/list.service.js';
 import { Presenter } from './applications/presenter.js';
 import { RefreshService } from './applications/refresh.service.js';
 import { SyncService } from './applications/sync.service.js';
+import { TargetChecks } from './applications/target-checks.js';
+import { ToolOutputService } from './applications/tool-output.service.js';
 import { AuditService } from './audit/audit.service.js';
 import { DoctorService } from './doctor/doctor.service.js';
 import { BlobsService } from './history/blobs.service.js';
@@ -34,10 +36,21 @@ const USE_CASES = [
   OperationsService,
   RefreshService,
   SyncService,
+  ToolOutputService,
 ];
 
 /** What use cases are built from. */
-const PARTS = [Authorizer, Catalog, Presenter, ReadModels, RecordVisibility, Refusals, Subscriptions, Workload];
+const PARTS = [
+  Authorizer,
+  Catalog,
+  Presenter,
+  ReadModels,
+  RecordVisibility,
+  Refusals,
+  Subscriptions,
+  TargetChecks,
+  Workload,
+];
 
 /** The use cases, for any protocol. Each takes a caller and asks the authorizer. */
 @Module({ providers: [...USE_CASES, ...PARTS, KubernetesRights], exports: [...USE_CASES, ...PARTS] })

@@ -83,8 +83,10 @@ describe('a deletion that does not end', () => {
 
   it('says after a while which resource it waits for, and stops saying so', () => {
     const scenario = deleted([CASCADE]);
-    const live = seen('web', { deleting: true });
-    scenario.sync((effect) => effect.type === 'Write' && scenario.answer(effect.task, 'PruneSucceeded', { live }));
+    scenario.sync(
+      ({ type, task }) =>
+        type === 'Write' && scenario.answer(task, 'PruneSucceeded', { live: seen('web', { deleting: true }) }),
+    );
     expect(scenario.decideApplication()).toMatchObject({ events: [], wakeAt: '2030-01-01T10:00:10.000Z' });
 
     scenario.after(10_000).decideApplication();

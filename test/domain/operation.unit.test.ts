@@ -308,6 +308,7 @@ it('ends, announces each write once after its dry-run, prunes only its inventory
 
       const pending = [...answers];
       const answer = (effect: Json) => {
+        if (effect.type === 'CheckTarget') return false;
         const next = pending.shift() ?? 'well';
         const { intent } = scenario.state.operation!.attempt.tasks[effect.task];
         if (next === 'terminate') scenario.given('TerminateRequested', {}, 'op-1');

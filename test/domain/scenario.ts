@@ -198,10 +198,10 @@ export class Scenario {
       newId: `op-${this.operations + 1}`,
       controlNamespace: 'argocd',
       syncTimeoutMs: 3_600_000,
+      rules: this.rules,
     };
     const decision = decideApplication(this.state, this.documents, environment);
-    for (const { type, data, operation } of decision.events)
-      this.given(type, type === 'OperationStarted' ? { ...data, rules: this.rules } : data, operation);
+    for (const { type, data, operation } of decision.events) this.given(type, data, operation);
     if (decision.events.some(({ type }) => type === 'OperationStarted')) this.operations += 1;
     return decision;
   }

@@ -43,6 +43,17 @@ export async function get(name: string, flags: RefreshFlags): Promise<void> {
   await present(flags.output, await fetchApplication(await connect(flags), name, flags), printApplication);
 }
 
+export async function toolOutput(name: string, flags: OutputFlags): Promise<void> {
+  const { items } = await (await connect(flags)).call('toolOutput', addressOf(name, flags));
+  await present(flags.output, items, () => {
+    if (items.length === 0) note(`No rendering tool has failed for ${name}.`);
+    for (const { about, text } of items) {
+      print(`${about}:`, 'bold');
+      print(text);
+    }
+  });
+}
+
 export async function terminate(name: string, flags: OutputFlags): Promise<void> {
   const client = await connect(flags);
   const terminated = await client.call('terminate', addressOf(name, flags));

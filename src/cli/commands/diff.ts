@@ -44,7 +44,8 @@ async function fetchDiff(client: Client, name: string, flags: DiffFlags): Promis
   return client.call('diffLocal', { params, query, body: { files } });
 }
 
-function effectOf({ status, live, failure, requiresPruning, spared }: ResourceDiff): string {
+function effectOf({ status, live, failure, requiresPruning, spared, withheld }: ResourceDiff): string {
+  if (withheld) return "exists, and is not this application's; only those who may sync see it";
   if (status === 'Unknown') return 'could not be compared';
   if (failure) return 'would be refused';
   if (requiresPruning) return spared ? `is no longer rendered, and would be kept (${spared})` : 'would be pruned';

@@ -1,9 +1,10 @@
-import type { Application, SyncBody } from '../../contract/applications.js';
+import { type Application, RollbackBody, type SyncBody } from '../../contract/applications.js';
 import type { Event } from '../../domain/events/index.js';
 import type { ResourceSelector } from '../../domain/spec/application.js';
 import { addressOf } from '../client/application-name.js';
 import { type Client, connect } from '../client/client.js';
 import { deadline, follow } from '../client/follow.js';
+import { confirmPrune, mustConfirm } from '../confirm-prune.js';
 import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';
 import { nameOf } from '../output/application.js';
 import { present, shortId, span } from '../output/format.js';
@@ -14,6 +15,7 @@ import { fetchApplication, type OutputFlags } from './applications.js';
 export interface OperationFlags extends OutputFlags {
   prune?: true;
   dryRun?: true;
+  yes?: true;
   reason?: string;
   async?: true;
   timeout?: number;
@@ -51,6 +53,10 @@ export async function sync(name: string, flags: SyncFlags): Promise<ExitCode> {
     syncOptions: application && options.length > 0 ? { items: onTopOfSpec(options, application) } : undefined,
     retryStrategy,
   };
+  if (mustConfirm(flags)) {
+    const diff = await client.call('diff', { ...address, query: { ...address.query, revision: flags.revision } });
+    body.agreed = await confirmPrune(diff, body.resources ?? undefined);
+  }
   return watchOperation(client, await client.call('sync', { ...address, body }), flags);
 }
 
@@ -59,7 +65,18 @@ export async function rollback(name: string, to: string, flags: OperationFlags):
   const { prune, dryRun, reason } = flags;
   const address = addressOf(name, flags);
   const client = await connect(flags);
-  const body = { prune, dryRun, reason, ...(/^\d{1,4}$/.test(to) ? { id: Number(to) } : { operation: to }) };
+  const body: RollbackBody = {
+    prune,
+    dryRun,
+    reason,
+    ...(/^\d{1,4}$/.test(to) ? { id: Number(to) } : { operation: to }),
+  };
+  if (mustConfirm(flags)) {
+    const { synclog } = await fetchApplication(client, name, flags);
+    const id = synclog.history.find((entry) => entry.id === body.id)?.operation ?? to;
+    const { revisions: revision } = await client.call('getOperation', { params: { id } });
+    body.agreed = await confirmPrune(await client.call('diff', { ...address, query: { ...address.query, revision } }));
+  }
   return watchOperation(client, await client.call('rollback', { ...address, body }), flags);
 }
 

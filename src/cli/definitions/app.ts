@@ -24,6 +24,7 @@ function withRefresh(command: Command): Command {
 function startingAnOperation(command: Command): Command {
   return command
     .option('--prune', 'delete what is no longer in the source')
+    .option('-y, --yes', 'at a terminal, do not ask before pruning')
     .option('--dry-run', 'have the API server check every write, and make none')
     .option('--reason <text>', 'why; it goes on record', nonEmpty)
     .option('--async', 'do not wait for the end')
@@ -58,6 +59,12 @@ function defineReading(app: Command): void {
     )
     .addOption(outputOption('yaml', 'markdown'))
     .action(action(async (name: string, flags: DiffFlags) => (await import('../commands/diff.js')).diff(name, flags)));
+
+  appCommand(app, 'tool-output <app>', 'Show all that a rendering tool said of a failure; it may quote Secrets')
+    .addOption(outputOption())
+    .action(
+      action(async (name: string, flags: Applications.OutputFlags) => (await applications()).toolOutput(name, flags)),
+    );
 
   appCommand(app, 'wait <app...>', 'Wait until applications are Synced, Healthy and idle, or as the flags say')
     .option('--sync', 'until Synced')

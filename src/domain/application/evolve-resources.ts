@@ -1,5 +1,5 @@
 import type { DocumentReader } from '../documents.js';
-import type { Event } from '../events/index.js';
+import type { DataOf, Event } from '../events/index.js';
 import type { Observation } from '../events/values.js';
 import { afterChange, newerOf } from '../observations.js';
 import type { TaskEvent } from '../operation/evolve-task.js';
@@ -7,7 +7,7 @@ import type { OperationState } from '../operation/state.js';
 import type { TaskState } from '../operation/task.js';
 import type { ComparedResource, InventoryEntry } from '../records.js';
 import { isNamespace, namespaceRef, resourceKey } from '../resource.js';
-import type { ApplicationState, Resources, TrackedResource, Verdict } from './state.js';
+import { type ApplicationState, type Resources, resourcesOf, type TrackedResource, type Verdict } from './state.js';
 
 function resourcesAt(state: ApplicationState, cluster: string): Resources {
   return (state.clusters[cluster] ??= {});
@@ -40,7 +40,9 @@ function judge(tracked: TrackedResource, basis: string, finding: Finding): void 
   const { manifest, status, sharedWith, failure, leftover, leavesNothingToWrite, live = tracked.live } = finding;
   const liveDigest = live?.digest ?? null;
   tracked.verdict = { manifest, basis, liveDigest, status, sharedWith, failure, leftover, leavesNothingToWrite };
-  if (status === 'Synced' && manifest && liveDigest) tracked.matched = { manifest, liveDigest, basis };
+  if (status !== 'Synced' || !manifest || !liveDigest) return;
+  tracked.matched = { manifest, liveDigest, basis };
+  delete tracked.drifted;
 }
 
 export function importInventory(
@@ -61,8 +63,14 @@ export function seeResourceChange(state: ApplicationState, { data, version, time
   const live = afterChange(tracked.live, data);
   if (live?.digest !== tracked.live?.digest) tracked.changedBy = data.manager;
   Object.assign(tracked, { live, liveAt: version, changedAt: time });
-  const isUnrendered = tracked.hook || tracked.verdict?.manifest === null;
+  // One that the last sync left in place is compared once more, which puts its deletion on record as drift.
+  const isUnrendered = tracked.hook || (tracked.verdict?.manifest === null && !tracked.matched);
   if (live === null && isUnrendered && !tracked.writing) untrack(resources, tracked);
+}
+
+export function seeDrift(state: ApplicationState, { resource, fields, manager }: DataOf<'DriftDetected'>): void {
+  const tracked = resourcesOf(state)[resourceKey(resource)];
+  if (tracked) tracked.drifted = { ...tracked.drifted, ...Object.fromEntries(fields.map((field) => [field, manager])) };
 }
 
 export function takeComparison(
@@ -81,6 +89,7 @@ export function takeComparison(
 
     judge(tracked, basis, result);
     tracked.hook = result.hook;
+    tracked.keepsLiveValuesOf = (result.keepsLiveValues && result.manifest) || undefined;
     if (result.marked) tracked.owned = true;
     if (result.status === 'Untracked' && !isOvertaken) untrack(resources, tracked);
   }
@@ -151,6 +160,9 @@ function takeOutcome(
       if (event.data.live === null || task.live === null) untrack(resources, tracked);
       break;
     case 'PruneSkipped':
+      // A sync has passed it over, so it is no longer part of what is deployed.
+      delete tracked.matched;
+
       // A Namespace is spared for its contents, which may have changed while it and its verdict did not.
       if (isNamespace(task.resource)) delete tracked.verdict;
       if (!event.data.untracked) break;

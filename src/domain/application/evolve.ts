@@ -3,7 +3,7 @@ import type { Digest, DocumentReader } from '../documents.js';
 import type { Event } from '../events/index.js';
 import { sameJson } from '../../lib/json.js';
 import { addToHistory, evolveOperations, isOfThisIncarnation } from './evolve-operations.js';
-import { importInventory, seeResourceChange, takeComparison } from './evolve-resources.js';
+import { importInventory, seeDrift, seeResourceChange, takeComparison } from './evolve-resources.js';
 import { type ApplicationState, newIncarnation, resourcesOf } from './state.js';
 
 /** The blob that `evolve` reads for this event. These hold names and digests, and are never redacted. */
@@ -31,7 +31,8 @@ export function evolve(state: ApplicationState, event: Event, documents: Documen
 function evolveObservations(state: ApplicationState, event: Event, documents: DocumentReader): void {
   switch (event.type) {
     case 'ApplicationObserved':
-      if (event.data.uid !== state.observed?.uid) Object.assign(state, newIncarnation());
+      if (event.data.uid !== state.observed?.uid)
+        Object.assign(state, newIncarnation(), { firstVersion: event.version });
       Object.assign(state, { observed: event.data, present: true });
       Object.assign(state.refresh, { version: event.version, time: event.time });
       if (event.data.changed.some((path) => path.includes(ANNOTATIONS.dryRun))) forgetRefusals(state, event.version);
@@ -61,6 +62,9 @@ function evolveObservations(state: ApplicationState, event: Event, documents: Do
     }
     case 'ResourceChanged':
       seeResourceChange(state, event);
+      break;
+    case 'DriftDetected':
+      seeDrift(state, event.data);
       break;
     case 'ResourcesCompared':
       takeComparison(state, event, documents);

@@ -98,21 +98,16 @@ export function isLaterPolicy({ tracked, entry }: ResourceRow, liveDigest: strin
   return tracked?.matched?.manifest === entry?.manifest && tracked?.matched?.liveDigest === liveDigest;
 }
 
-/** The manifest is one that the object matched before, so the difference is the object's doing. */
-export function isDrift(
+/** The manifest that the object last matched, if the object has changed since and that is not on record yet. */
+export function departedManifest(
   { tracked }: ResourceRow,
   basis: string,
-  { manifest, status, live, failure }: ComparedResource,
-): boolean {
+  { live }: ComparedResource,
+): Digest<KubeObject> | null {
   const { matched, verdict } = tracked ?? {};
   const liveDigest = live?.digest ?? null;
   const isKnown = verdict?.status === 'OutOfSync' && verdict.liveDigest === liveDigest;
-  const wasMatched = matched?.manifest === manifest && matched.basis === basis;
-  return (
-    status === 'OutOfSync' &&
-    wasMatched &&
-    matched.liveDigest !== liveDigest &&
-    !isKnown &&
-    failure?.permanent !== false
-  );
+  return live !== undefined && matched?.basis === basis && matched.liveDigest !== liveDigest && !isKnown
+    ? matched.manifest
+    : null;
 }

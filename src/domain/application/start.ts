@@ -22,6 +22,8 @@ export interface Environment {
   newId: string;
   controlNamespace: string;
   syncTimeoutMs: number;
+  /** The newest version of the rules that every running process knows. */
+  rules: number;
 }
 
 export interface DecisionContext {
@@ -54,7 +56,8 @@ export function startRequested(
   const data: Omit<DataOf<'OperationStarted'>, 'basedOn'> = {
     ...request,
     ...pinned,
-    rules: RULES_VERSION,
+    // An agreement is never dropped for the sake of an older process. That one stops at the request instead.
+    rules: request.agreed ? RULES_VERSION : environment.rules,
     uid: uid ?? '',
     controlNamespace: subject.controlNamespace,
     project: clip(projectNameOf({ project: textAt(document.spec, 'project') }), 253),

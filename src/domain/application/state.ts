@@ -39,6 +39,10 @@ export interface TrackedResource extends InventoryEntry {
   verdict?: Verdict;
   /** The last manifest and live object that were known to match. */
   matched?: { manifest: Digest<KubeObject>; liveDigest: string; basis: string };
+  /** The manifest whose random fields the object does not have, since it keeps older values. */
+  keepsLiveValuesOf?: Digest<KubeObject>;
+  /** The drift that is on record since it last matched: for each field, who changed it. */
+  drifted?: Record<string, string | null>;
   /** For a Namespace: what has left the inventory from inside it. Someone else may have taken that, or made it again. */
   formerMembers?: Record<string, Pick<InventoryEntry, 'resource' | 'version'>>;
 }
@@ -84,6 +88,8 @@ export interface HistoryEntry {
 
 /** All that belongs to one uid. An Application made again under the same name starts from a new one of these. */
 export interface Incarnation {
+  /** The version of the stream at which this uid was first seen. */
+  firstVersion: number;
   context: Context | null;
   /** The latest reason to resolve the revision again. `retry` and `hard` are the versions of the latest of their kind. */
   refresh: { version: number; time: string; retry: number; hard: number };
@@ -130,6 +136,7 @@ export interface ApplicationState extends Incarnation {
 
 export function newIncarnation(): Incarnation {
   return {
+    firstVersion: 0,
     context: null,
     refresh: { version: 0, time: '1970-01-01T00:00:00.000Z', retry: 0, hard: 0 },
     resolution: null,

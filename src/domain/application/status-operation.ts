@@ -113,7 +113,7 @@ function present(
   };
 }
 
-/** The request without its manifests, which may be large, and with the actor that we know in place of one that was declared. */
+/** The request without its manifests, which may be large, and with the actor unless it says itself who began it. Tools find their own sync by that. */
 function requestShown({ request, actor }: Account, archive: OptionalDocuments): JsonObject {
   const written = archive.find(request.request)?.operation;
   const operation = isObject(written) ? written : {};
@@ -121,7 +121,7 @@ function requestShown({ request, actor }: Account, archive: OptionalDocuments): 
   return {
     ...operation,
     sync: isObject(operation.sync) ? { ...operation.sync, manifests: undefined } : {},
-    initiatedBy: isAutomated ? { automated: true } : { username: actor },
+    initiatedBy: operation.initiatedBy ?? (isAutomated ? { automated: true } : { username: actor }),
   };
 }
 

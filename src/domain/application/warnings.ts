@@ -1,3 +1,4 @@
+import { listSome } from '../../lib/text.js';
 import { ANNOTATIONS } from '../annotations.js';
 import type { DocumentReader } from '../documents.js';
 import type { ConditionType } from '../events/values.js';
@@ -87,10 +88,18 @@ export function comparisonConditions(
     ExcludedResourceWarning: index.excluded.map((ref) => `Resource ${formatRef(ref)} is excluded in the settings`),
     OrphanedResourceWarning: orphans > 0 ? [`Application has ${orphans} orphaned resources`] : [],
     NamespaceMetadataWarning: namespaceWarnings(setup, index),
-    UnstableRenderWarning: unstable.map(
-      ({ kind, name, fields }) =>
-        `${kind} ${name}: ${fields.join(', ')} will differ on every render, and so change with the chart, its values or a hard refresh`,
-    ),
+    UnstableRenderWarning: [
+      ...unstable.map(
+        ({ kind, name, fields }) =>
+          `${kind} ${name}: ${listSome(fields, ', ', 20)} will differ on every render, and so change with the chart, its values or a hard refresh`,
+      ),
+      ...about(
+        ({ entry, tracked }) =>
+          entry &&
+          tracked?.keepsLiveValuesOf === entry.manifest &&
+          'no render on record has its random values, so the live ones are kept',
+      ),
+    ],
   };
 }
 

@@ -29,7 +29,7 @@ export function deleteAfterApplications(deletes: Unplaced[], { controlNamespace 
   }
 }
 
-/** A PostDelete hook needs its namespace and the objects that it names. An account is of no use without its roles. */
+/** A PostDelete hook needs its namespace and the objects that it names. One that runs a pod may need any account and role. */
 export function deleteAfterHooks(deletes: Unplaced[], hooks: Unplaced[]): void {
   const postDelete = hooks.filter(({ phase }) => phase === 'PostDelete');
   const needs = postDelete.flatMap(({ resource, entry }) => [
@@ -37,11 +37,12 @@ export function deleteAfterHooks(deletes: Unplaced[], hooks: Unplaced[]): void {
     ...(entry?.needs ?? []),
   ]);
   const needed = new Set(needs.map(resourceKey));
-  const usesAccount = needs.some(({ kind }) => kind === 'ServiceAccount');
+  const runsPod = postDelete.some(({ entry }) => entry?.images);
   const wave = lastWave(postDelete) + 1;
   for (const task of deletes) {
-    const isRole = usesAccount && task.resource.group === 'rbac.authorization.k8s.io';
-    if (!isRole && !needed.has(resourceKey(task.resource))) continue;
+    const { group, kind } = task.resource;
+    const grantsAccess = group === 'rbac.authorization.k8s.io' || kind === 'ServiceAccount';
+    if (!(runsPod && grantsAccess) && !needed.has(resourceKey(task.resource))) continue;
     task.phase = 'PostDelete';
     task.wave = wave;
   }

@@ -6,9 +6,9 @@ import { kindKey, type ManifestEntry, type ManifestIndex } from '../manifests.js
 import { managesNamespace, wantedNamespaceMetadata } from '../namespace-metadata.js';
 import { optionValue } from '../policy/options.js';
 import type { InventoryEntry, ResourceResult } from '../records.js';
-import { holdsOthers, type KubeObject, namespaceRef, type ResourceRef, resourceKey } from '../resource.js';
+import { holdsOthers, type KubeObject, namespaceRef, resourceKey, type ResourceRef, selects } from '../resource.js';
 import { comparisonBasis, type Setup } from '../setup.js';
-import type { NamespaceMetadata, ResourceSelector } from '../spec/application.js';
+import type { NamespaceMetadata } from '../spec/application.js';
 import { deleteAfterApplications, deleteAfterHooks, deleteOwnProjectLast } from './delete-order.js';
 import type { OperationInputs } from './inputs.js';
 import { kindRank } from './kind-order.js';
@@ -113,11 +113,6 @@ export function planDeletion(source: PlanSource, preDeleteDone: boolean): Plan {
     propagation: cascade ?? 'Foreground',
     namespaceMetadata: null,
   };
-}
-
-export function selects({ group = '', kind, name, namespace }: ResourceSelector, resource: ResourceRef): boolean {
-  const sameNamespace = !namespace || namespace === resource.namespace;
-  return name === resource.name && kind === resource.kind && group === resource.group && sameNamespace;
 }
 
 function taskFor(entry: ManifestEntry, type: Task['type'], step: Step): Unplaced {

@@ -126,9 +126,14 @@ export interface KeyStore {
 }
 
 /** Reads back what is stored instead of using what it made, so that racing starters agree. */
-export async function loadKeyring(store: KeyStore): Promise<Keyring> {
+export async function loadKeyring(store: KeyStore, { mayCreate = true } = {}): Promise<Keyring> {
   const existing = await store.read();
   if (existing !== null) return new Keyring(existing);
+  if (!mayCreate) {
+    throw new Error(
+      'This log has keys, and they are missing. Restore its keys file, or the Secret synclog-keys, from your backup.',
+    );
+  }
   await store.createIfAbsent(generateKeys());
   const created = await store.read();
   if (created === null) throw new Error('The keys were gone right after they were stored.');

@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { RULES_VERSION } from '../../domain/operation/rules.js';
 import type { Logger } from '../../lib/logger.js';
 import type { Queryable } from './database.js';
 import { withLibpqSslMode } from './ssl-mode.js';
@@ -12,8 +13,15 @@ export interface Backend {
   /** Begins the upkeep that a server does by itself. */
   maintain?(db: Queryable, logger: Logger): Promise<void>;
   listen(channel: string, hear: (payload: string) => void): () => void;
+  /** Why it could store nothing more, by a look at its disk. */
+  diskProblem?(): Promise<string | null>;
+  /** Resolves when it has stopped for good, which only a new process can mend. */
+  readonly crashed?: Promise<Error>;
   close(): Promise<void>;
 }
+
+/** Tells other processes which rules this one knows. The first release called its sessions plain `synclog`. */
+const SESSION_NAME = `synclog/${RULES_VERSION}`;
 
 const RECONNECT_MS = 1000;
 
@@ -29,7 +37,7 @@ export function serverBackend(url: string, logger: Logger): Backend {
   }
   const pool: pg.PoolConfig = {
     connectionString: withLibpqSslMode(url),
-    application_name: 'synclog',
+    application_name: SESSION_NAME,
     max: 8,
     idleTimeoutMillis: 60_000,
     connectionTimeoutMillis: 10_000,

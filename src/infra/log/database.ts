@@ -3,7 +3,7 @@ import { DataSource, MigrationExecutor, QueryFailedError, type QueryRunner } fro
 import { migrations } from '../../../migrations/index.js';
 import { type Logger, messageOf } from '../../lib/logger.js';
 import { type Backend, serverBackend } from './backend.js';
-import { DatabaseUnavailableError } from './unavailable.js';
+import { DatabaseNotWritableError, DatabaseUnavailableError } from './unavailable.js';
 import { waitAtMost } from '../../lib/pause.js';
 
 export interface Queryable {
@@ -17,6 +17,10 @@ export interface Database extends Queryable {
   transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T>;
   /** Hears other processes' notifications, some of which may be lost. Returns the function that ends it. */
   listen(channel: string, hear: (payload: string) => void): () => void;
+  /** Why a write would fail just now; null if it would not. Throws if there is no answer. */
+  writeProblem(): Promise<string | null>;
+  /** Resolves if the embedded database stops for good. */
+  readonly crashed: Promise<Error> | undefined;
   close(): Promise<void>;
 }
 
@@ -28,6 +32,14 @@ const CLOSE_DEADLINE_MS = 3000;
 /** Frees the locks of a process that froze inside a transaction. */
 const IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '20s'";
 const MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('synclog migrations'))";
+
+const READ_ONLY = 'it is read-only';
+/** By SQLSTATE. */
+const WRITE_PROBLEMS: Record<string, string> = { '25006': READ_ONLY, '53100': 'its disk is full' };
+/** A small write may still fit on a disk that has just refused a large one. */
+const WRITE_PROBLEM_LASTS_MS = 5_000;
+/** Making a table takes a new page of the disk. It also leaves rows in the catalogue, so it is done seldom. */
+const DISK_PROBE = { sql: 'CREATE TEMP TABLE disk_probe ON COMMIT DROP AS SELECT 1', everyMs: 30_000 };
 
 /** Connects, and brings the schema up to date. */
 export async function openDatabase(location: DatabaseLocation, logger: Logger): Promise<Database> {
@@ -47,8 +59,13 @@ export async function openDatabase(location: DatabaseLocation, logger: Logger): 
 
 /** The server answered, and not that it is starting, stopping or full (SQLSTATE classes 08, 53 and 57P). */
 function isAboutTheStatement(error: unknown): boolean {
+  return !/^(08|53|57P|$)/.test(sqlStateOf(error));
+}
+
+/** Empty if the server did not answer. */
+function sqlStateOf(error: unknown): string {
   const cause = error instanceof QueryFailedError ? (error.driverError as unknown) : error;
-  return cause instanceof pg.DatabaseError && !/^(08|53|57P)/.test(cause.code ?? '');
+  return cause instanceof pg.DatabaseError ? (cause.code ?? '') : '';
 }
 
 /** A refused connection to a name with several addresses has a code and no message. */
@@ -60,6 +77,10 @@ class PooledDatabase implements Database {
   private readonly source: DataSource;
   private readonly inFlight = new Set<Promise<unknown>>();
   private closed: Promise<void> | undefined;
+  private readonly connectedAtMs = new WeakMap<pg.Client, number>();
+  private readOnlyAtMs = -Infinity;
+  private refusedWrite: { why: string; atMs: number } | undefined;
+  private diskProbedAtMs = -Infinity;
 
   constructor(
     private readonly backend: Backend,
@@ -79,6 +100,30 @@ class PooledDatabase implements Database {
 
   get embedded(): boolean {
     return this.backend.embedded;
+  }
+
+  get crashed(): Promise<Error> | undefined {
+    return this.backend.crashed;
+  }
+
+  async writeProblem(): Promise<string | null> {
+    const probesDisk =
+      !this.embedded && (this.refusedWrite || performance.now() - this.diskProbedAtMs > DISK_PROBE.everyMs);
+    try {
+      await this.query('UPDATE leases SET term = term WHERE false');
+      if (probesDisk) {
+        this.diskProbedAtMs = performance.now();
+        await this.query(DISK_PROBE.sql);
+      }
+    } catch (error) {
+      if (error instanceof DatabaseNotWritableError) return error.why;
+      // A role may lack the right to make temporary tables, and needs it for nothing else.
+      if (sqlStateOf(error) !== '42501') throw error;
+    }
+    const { why, atMs = -Infinity } = this.refusedWrite ?? {};
+    if (why && why !== READ_ONLY && performance.now() - atMs < WRITE_PROBLEM_LASTS_MS) return why;
+    this.refusedWrite = undefined;
+    return (await this.backend.diskProblem?.()) ?? null;
   }
 
   async open(): Promise<void> {
@@ -127,15 +172,39 @@ class PooledDatabase implements Database {
 
   private async withRunner<T>(use: (runner: QueryRunner) => Promise<T>): Promise<T> {
     if (this.closed) throw new Error('The database is closed.');
-    const runner = this.source.createQueryRunner();
-    const work = use(runner);
+    const work = this.connect().then((runner) => use(runner).finally(() => runner.release()));
     this.inFlight.add(work);
     try {
       return await work;
     } finally {
       this.inFlight.delete(work);
+    }
+  }
+
+  /** After a failover, connections to the old primary still answer reads. Once one has refused a write, all its elders are dropped. */
+  private async connect(): Promise<QueryRunner> {
+    for (;;) {
+      const runner = this.source.createQueryRunner();
+      const client = (await runner
+        .connect()
+        .catch((error: unknown) => Promise.reject(this.explained(error)))) as pg.Client;
+      const connectedAtMs = this.connectedAtMs.get(client) ?? performance.now();
+      this.connectedAtMs.set(client, connectedAtMs);
+      if (this.embedded || connectedAtMs >= this.readOnlyAtMs) return runner;
+      client.end().catch(() => undefined);
       await runner.release();
     }
+  }
+
+  private explained(error: unknown): Error {
+    const why = WRITE_PROBLEMS[sqlStateOf(error)];
+    if (why) {
+      this.refusedWrite = { why, atMs: performance.now() };
+      if (why === READ_ONLY) this.readOnlyAtMs = performance.now();
+      return new DatabaseNotWritableError(this.backend.description, why);
+    }
+    if (this.embedded || isAboutTheStatement(error)) return error as Error;
+    return new DatabaseUnavailableError(`Cannot reach ${this.backend.description}: ${reasonOf(error)}`);
   }
 
   private async run<Row>(runner: QueryRunner, sql: string, parameters?: unknown[]): Promise<Row[]> {
@@ -145,8 +214,7 @@ class PooledDatabase implements Database {
       if (!this.embedded) deadline = setTimeout(() => void client.end(), QUERY_DEADLINE_MS);
       return (await runner.query(sql, parameters, true)).records as Row[];
     } catch (error) {
-      if (this.embedded || isAboutTheStatement(error)) throw error;
-      throw new DatabaseUnavailableError(`Cannot reach ${this.backend.description}: ${reasonOf(error)}`);
+      throw this.explained(error);
     } finally {
       clearTimeout(deadline);
     }

@@ -167,5 +167,6 @@ function onePerDigest<T extends { digest: string }>(items: T[]): T[] {
 function whyFenced(fence: Fence | undefined, now: Before): string {
   if (fence && 'epoch' in fence) return `epoch ${fence.epoch} was replaced by epoch ${now.epoch}`;
   if (fence && 'lease' in fence) return `the lease "${fence.lease.name}" is no longer held`;
+  if (fence && 'version' in fence) return `the stream has grown to version ${now.version}`;
   return `the log has grown to position ${now.position}`;
 }

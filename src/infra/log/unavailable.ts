@@ -4,3 +4,13 @@ export class DatabaseUnavailableError extends Error {
   // Every part meets it again and again during an outage, and where it did so tells an operator nothing.
   override readonly stack = undefined;
 }
+
+/** The database answered, and can store nothing just now. The write was not made. */
+export class DatabaseNotWritableError extends DatabaseUnavailableError {
+  constructor(
+    description: string,
+    readonly why: string,
+  ) {
+    super(`Cannot write to ${description}: ${why}`);
+  }
+}

@@ -5,8 +5,8 @@ import { eventHash } from './hash.js';
 import type { LeaseGrant } from './leases.js';
 import type { PreparedEvent } from './prepare-event.js';
 
-/** A write holds only under the stream's current epoch, under a lease still held, or while the log ends at `head`. */
-export type Fence = { epoch: number } | { lease: LeaseGrant } | { head: number };
+/** A write holds only under the stream's current epoch, under a lease still held, or while the log or the stream has not grown. */
+export type Fence = { epoch: number } | { lease: LeaseGrant } | { head: number } | { version: number };
 
 export interface SealedValue {
   digest: string;

@@ -2,7 +2,7 @@ import { differingPaths } from '../../lib/json.js';
 import { type KubeObject, refOf, resourceKey } from '../../domain/resource.js';
 import type { UnstableFields } from './render-request.js';
 
-const FIELDS_PER_OBJECT = 20;
+const FIELDS_PER_OBJECT = 1000;
 
 /** What differs between two renders. An object that the second lacks is taken to have a random name. */
 export function findUnstableFields(first: KubeObject[], second: KubeObject[]): UnstableFields[] {

@@ -9,6 +9,7 @@ import { lastManager } from '../../streams/application/effects/managers.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import type { ControlVerdict } from './control.js';
 import { describeChange, documentOf } from './document.js';
+import { prunedBy } from './pruned-by.js';
 import type { WatchContext } from './watch-context.js';
 import { foreignSyncs, importStatus } from './status-import.js';
 
@@ -55,6 +56,8 @@ export async function differencesFromRecord(
       ...inlineFields(application),
     };
     const isEdit = digest !== recorded?.application;
+    if (change.changed.includes('metadata.deletionTimestamp'))
+      facts.push(...(await prunedBy(watcher.store.db, data.uid)));
     facts.push({ type: 'ApplicationObserved', data, actor: isEdit ? managerActor(change.manager) : undefined });
   }
   if (isNewContext) facts.push({ type: 'ContextObserved', data: context });

@@ -26,6 +26,7 @@ import {
 import { controlOf, type ControlVerdict } from './control.js';
 import { type NamespaceClaim, NamespaceClaims } from './namespace-claims.js';
 import { readOperationField, requestedByField } from './operation-field.js';
+import { prunedBy } from './pruned-by.js';
 import { StatusDebounce } from './status-debounce.js';
 import { idOf, type WatchContext } from './watch-context.js';
 import { StatusWriter } from './status-writer.js';
@@ -153,11 +154,14 @@ export class Applications {
   }
 
   private async forget(stream: string, id: ApplicationId): Promise<void> {
-    const uid = this.watcher.deps.applications.get(id)?.observed?.uid;
-    if (uid)
+    const state = this.watcher.deps.applications.get(id);
+    const uid = state?.observed?.uid;
+    if (uid) {
+      const cause = state.prunedBy ? [] : await prunedBy(this.watcher.store.db, uid);
       await this.watcher
         .recorder(stream)
-        .append([{ type: 'ApplicationRemoved', data: { uid } }], { actor: ACTORS.watcher });
+        .append([...cause, { type: 'ApplicationRemoved', data: { uid } }], { actor: ACTORS.watcher });
+    }
     this.claim(id, null);
     this.notes.delete(stream);
   }

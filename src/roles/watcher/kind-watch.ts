@@ -9,6 +9,10 @@ import type { Logger } from '../../lib/logger.js';
 
 const STAMP_PRECISION_MS = 1_500;
 
+/** The keys of the steps that are about no one object. */
+const LISTED = 'listed';
+const FAILED = 'failed';
+
 /** An object as it was when its content or its health last changed. */
 export interface ObservedState {
   observation: Observation;
@@ -31,8 +35,10 @@ export class KindWatch {
   private readonly watch: { stop(): void };
   /** Every change up to this version has been taken in. Null while there is no complete list. */
   private seenUpTo: string | null = null;
-  /** A health script answers later, and changes must be taken in their order. */
-  private backlog: Promise<void> = Promise.resolve();
+  /** A health script answers later, so changes wait here in order. Only each object's latest does, which bounds it. */
+  private readonly backlog = new Map<string, () => Promise<void> | void>();
+  /** The key of the step that is being taken. */
+  private taking: string | undefined;
   private lastProblem: string | undefined;
 
   constructor(
@@ -42,10 +48,13 @@ export class KindWatch {
     private readonly logger: Logger,
   ) {
     this.watch = watchKind(cluster, target, {
-      changed: (object) => this.inOrder(() => this.take(object)),
-      deleted: (object) => this.inOrder(() => this.drop(resourceKey(refOf(object)), object.metadata.resourceVersion)),
-      listed: (keys, resourceVersion) => this.inOrder(() => this.keepOnly(keys, resourceVersion)),
-      failed: (error) => this.inOrder(() => this.fail(error)),
+      changed: (object) => this.inOrder(resourceKey(refOf(object)), () => this.take(object)),
+      deleted: (object) => {
+        const key = resourceKey(refOf(object));
+        this.inOrder(key, () => this.drop(key, object.metadata.resourceVersion));
+      },
+      listed: (keys, resourceVersion) => this.inOrder(LISTED, () => this.keepOnly(keys, resourceVersion)),
+      failed: (error) => this.inOrder(FAILED, () => this.fail(error)),
     });
   }
 
@@ -53,7 +62,9 @@ export class KindWatch {
   changeSince(key: string, known: Observation | null): ObservedState | null | undefined {
     const seen = this.observed.get(key);
     if (!seen) {
-      const isPast = known !== null && this.seenUpTo !== null && !isOlderVersion(this.seenUpTo, known.resourceVersion);
+      const isWaiting = this.backlog.has(key) || this.taking === key;
+      const isPast =
+        known !== null && !isWaiting && this.seenUpTo !== null && !isOlderVersion(this.seenUpTo, known.resourceVersion);
       return isPast ? null : undefined;
     }
     const { resourceVersion } = seen.observation;
@@ -64,12 +75,27 @@ export class KindWatch {
 
   stop(): void {
     this.watch.stop();
+    this.backlog.clear();
   }
 
-  private inOrder(step: () => Promise<void> | void): void {
-    this.backlog = this.backlog
-      .then(step)
-      .catch((err: unknown) => this.logger.error({ err }, 'Could not take in a change'));
+  private inOrder(key: string, step: () => Promise<void> | void): void {
+    // A busy object keeps its place, so that it is not starved. But no step may pass a list that came before it.
+    if (this.backlog.has(LISTED) || key === FAILED) this.backlog.delete(key);
+    this.backlog.set(key, step);
+    if (this.taking === undefined) void this.drain();
+  }
+
+  private async drain(): Promise<void> {
+    for (const [key, step] of this.backlog) {
+      this.backlog.delete(key);
+      this.taking = key;
+      try {
+        await Promise.resolve().then(step);
+      } catch (err) {
+        this.logger.error({ err }, 'Could not take in a change');
+      }
+    }
+    this.taking = undefined;
   }
 
   private async take(object: KubeObject): Promise<void> {

@@ -29,8 +29,10 @@ export class DiffService {
     if (revisions && revisions.length > (await this.catalog.outline(state)).sources.length) {
       throw invalidInput(['query.revision: is given more often than the application has sources']);
     }
+    // Any branch may name any object. Whoever may sync could take that object over, and nobody else is to read it this way.
+    const ownObjectsOnly = !(await this.authorizer.allows(caller, 'sync', await this.catalog.subject(state)));
     await this.models.config();
-    return this.workload.run(caller, () => previewDiff(this.effects, state, { revisions }));
+    return this.workload.run(caller, () => previewDiff(this.effects, state, { revisions, ownObjectsOnly }));
   }
 
   async diffLocal(caller: Caller, ref: ApplicationRef, localFiles: Record<string, Uint8Array>): Promise<Diff> {

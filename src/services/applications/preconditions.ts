@@ -1,5 +1,5 @@
 import { automationOf } from '../../domain/application/auto-sync.js';
-import { requestedRevisions } from '../../domain/application/start.js';
+import { otherRevision } from '../../domain/application/start.js';
 import type { ApplicationState } from '../../domain/application/state.js';
 import { syncWindowVerdict } from '../../domain/policy/sync-windows.js';
 import { type Setup, windowSubjectOf } from '../../domain/setup.js';
@@ -23,7 +23,7 @@ export function whyCannotSync(state: ApplicationState, { deleting }: Outline): s
 }
 
 export function whyRequestIsInvalid(
-  state: ApplicationState,
+  state: Pick<ApplicationState, 'resolution'>,
   setup: Setup,
   { sync }: SyncRequest,
   { isRollback, now }: { isRollback: boolean; now: string },
@@ -38,19 +38,20 @@ export function whyRequestIsInvalid(
 }
 
 function departureOf(
-  { resolution }: ApplicationState,
+  state: Pick<ApplicationState, 'resolution'>,
   { sources }: Setup,
   sync: SyncRequest['sync'],
 ): string | undefined {
   if (sync.manifests?.length) return 'a sync of given manifests';
-  const other = requestedRevisions(sync).find(
-    (revision, index) =>
-      !['', sources[index]?.targetRevision || 'HEAD', resolution?.revisions[index]].includes(revision),
-  );
+  const other = otherRevision(state, sources, sync);
   return other && `a sync to revision ${other}`;
 }
 
-export function whyCannotRollBack({ id, phase, dryRun, trigger, overrides }: OperationDetail): string | undefined {
+export function whyCannotRollBack(
+  { firstVersion: since }: ApplicationState,
+  { id, phase, dryRun, trigger, overrides, firstVersion }: OperationDetail,
+): string | undefined {
+  if (firstVersion < since) return `operation ${id} belongs to an earlier Application of this name, which was deleted`;
   if (phase !== 'Succeeded') return `operation ${id} did not succeed`;
   if (dryRun) return `operation ${id} was a dry-run`;
   if (trigger === 'deletion') return `operation ${id} was a deletion`;

@@ -2,17 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import type { Application, OperationDetail, ResponseOf, RollbackBody, SyncBody } from '../../contract/index.js';
 import type { ApplicationState } from '../../domain/application/state.js';
+import type { Origin } from '../../domain/events/index.js';
 import type { Request } from '../../domain/events/syncing.js';
-import type { RequestDocument } from '../../domain/records.js';
+import type { Agreement, RequestDocument } from '../../domain/records.js';
 import type { Setup } from '../../domain/setup.js';
 import type { SyncRequest } from '../../domain/spec/application.js';
 import { applicationStream, qualifiedName } from '../../domain/streams.js';
-import type { JsonObject } from '../../lib/json.js';
+import { FencedError } from '../../infra/log/event-log.js';
+import type { Json, JsonObject } from '../../lib/json.js';
 import { KeyedLimit } from '../../lib/keyed-limit.js';
 import { listSome } from '../../lib/text.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
 import { DocumentCache } from '../../streams/store/documents.js';
-import { Recorders } from '../../streams/store/recorder.js';
+import { Recorder, Recorders } from '../../streams/store/recorder.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
 import { Refusals } from '../access/refusals.js';
@@ -22,10 +24,13 @@ import { type ApplicationRef, Catalog } from './catalog.js';
 import { whyCannotRollBack, whyCannotSync, whyRequestIsInvalid } from './preconditions.js';
 import { Presenter } from './presenter.js';
 import { revisionFields, syncRequestOf } from './sync-request.js';
+import { TargetChecks } from './target-checks.js';
 import { waitUntil } from './wait-until.js';
 
 /** A script may sync an Application that it has just made, or terminate a sync that it has just asked for. */
 const GRACE_MS = 1500;
+
+const MOST_APPENDS = 50;
 
 type Action = 'sync' | 'rollback' | 'terminate';
 
@@ -41,7 +46,7 @@ function isReadyFor(action: Action, state: ApplicationState | undefined): boolea
 /** Puts people's requests on record. A worker takes them from there. */
 @Injectable()
 export class SyncService {
-  /** So that of two requests at once, the second sees the first. Across replicas both are queued, and run in turn. */
+  /** So that of two requests at once, the second sees the first. Across replicas, the fence of the append sees to that. */
   private readonly inTurn = new KeyedLimit(1);
 
   constructor(
@@ -53,6 +58,7 @@ export class SyncService {
     private readonly presenter: Presenter,
     private readonly authorizer: Authorizer,
     private readonly refusals: Refusals,
+    private readonly targets: TargetChecks,
   ) {}
 
   sync(caller: Caller, ref: ApplicationRef, body: SyncBody): Promise<Application> {
@@ -66,7 +72,9 @@ export class SyncService {
         );
       }
       const setup = await this.setupForSync(state);
-      return this.request(caller, state, setup, syncRequestOf(body, setup), { trigger: 'manual', reason: body.reason });
+      const request = syncRequestOf(body, setup);
+      if (body.agreed) await this.targets.requireAgreed(caller, state, request.sync, body.agreed);
+      return this.request(caller, state, setup, request, { trigger: 'manual', reason: body.reason }, body.agreed);
     });
   }
 
@@ -75,13 +83,20 @@ export class SyncService {
     return this.act(caller, 'rollback', ref, async (state) => {
       const setup = await this.setupForSync(state);
       const past = await this.pastOperation(state, body);
-      refuseFor(whyCannotRollBack(past));
+      refuseFor(whyCannotRollBack(state, past));
       const { sources } = past;
       if (!sources || !(await this.documents.find(sources))) {
         throw new ApiError('precondition', `the sources of operation ${past.id} have been redacted`);
       }
       const request = { sync: { ...revisionFields(past.revisions), prune, dryRun } };
-      return this.request(caller, state, setup, request, { trigger: 'rollback', rollbackOf: past.id, sources, reason });
+      return this.request(
+        caller,
+        state,
+        setup,
+        request,
+        { trigger: 'rollback', rollbackOf: past.id, sources, reason },
+        body.agreed,
+      );
     });
   }
 
@@ -155,21 +170,46 @@ export class SyncService {
     setup: Setup,
     request: SyncRequest,
     about: Omit<Request, 'request'>,
+    agreed: SyncBody['agreed'],
   ): Promise<Application> {
     const isRollback = about.trigger === 'rollback';
-    refuseFor(whyRequestIsInvalid(state, setup, request, { isRollback, now: new Date().toISOString() }));
+    const resolution = isRollback ? null : await this.targets.resolutionFor(state, setup, request.sync);
+    refuseFor(whyRequestIsInvalid({ resolution }, setup, request, { isRollback, now: new Date().toISOString() }));
     const origin = { actor: caller.actor, operation: randomUUID() };
-    const recorder = this.recorders.open(applicationStream(state.id));
-    const digest = recorder.vault.storeDocument<RequestDocument>({ operation: request as JsonObject });
-    await recorder.append([{ type: 'SyncRequested', data: { ...about, request: digest } }], origin);
-
+    const operation = await this.appendRequest(state, origin, (recorder) => ({
+      ...about,
+      request: recorder.vault.storeDocument<RequestDocument>({ operation: request as JsonObject }),
+      agreed: agreed && recorder.documents.write<Agreement>({ agreed }),
+    }));
     await this.models.applications.briefly();
     const application = await this.presenter.present(caller, state);
-    const { sync, ...rest } = recorder.documents.read(digest).operation as Record<string, JsonObject>;
+    const { sync, ...rest } = operation as Record<string, JsonObject>;
     return {
       ...application,
       operation: { ...rest, sync: { ...sync, manifests: undefined }, initiatedBy: { username: origin.actor } },
       synclog: { ...application.synclog, requestedOperation: origin.operation },
     };
+  }
+
+  /** Appends only to the very state that was found idle, so that of two replicas one is refused. Gives the request as it is on record. */
+  private async appendRequest(
+    state: ApplicationState,
+    origin: Omit<Origin, 'time'>,
+    write: (recorder: Recorder) => Request,
+  ): Promise<Json> {
+    for (let tries = 0; tries < MOST_APPENDS; tries++) {
+      const outline = await this.catalog.outline(state);
+      refuseFor(whyCannotSync(state, outline));
+      const recorder = this.recorders.open(applicationStream(state.id), { version: state.version });
+      const data = write(recorder);
+      try {
+        await recorder.append([{ type: 'SyncRequested', data }], origin);
+        return recorder.documents.read(data.request).operation;
+      } catch (error) {
+        if (!(error instanceof FencedError)) throw error;
+        await this.models.applications.fully();
+      }
+    }
+    throw new ApiError('busy', 'the application keeps changing; ask again');
   }
 }

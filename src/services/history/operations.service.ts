@@ -14,7 +14,6 @@ import {
 import type { Envelope } from '../../domain/events/envelope.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { EffectDeps } from '../../streams/application/effects/deps.js';
-import { repeatDryRuns } from '../../streams/application/effects/preview.js';
 import type { HistoryFilter, Visibility } from '../../streams/projections/filters.js';
 import type { Caller } from '../access/caller.js';
 import { type Narrowing, RecordVisibility } from '../access/visibility.js';
@@ -22,6 +21,7 @@ import { Workload } from '../access/workload.js';
 import { replayOperation } from '../audit/replay.js';
 import { ApiError } from '../errors.js';
 import { ReadModels } from '../read-models.js';
+import { repeatDryRuns } from '../../streams/application/effects/repeat-dry-runs.js';
 
 /** Questions about past operations and drift. An operation is named by its id, or by a start of it. */
 @Injectable()

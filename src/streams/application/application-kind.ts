@@ -5,6 +5,7 @@ import type { Draft } from '../../domain/events/index.js';
 import { isInScope } from '../../domain/policy/scope.js';
 import { APPLICATION_STREAMS, idOfStream } from '../../domain/streams.js';
 import { SERVE_OPTIONS } from '../../infra/config/options.js';
+import { CommonRules } from '../../infra/log/common-rules.js';
 import { SealedValues } from '../../infra/log/sealed-values.js';
 import { textAt, valueAt } from '../../lib/json.js';
 import type { Claim } from '../runner/claim.js';
@@ -28,9 +29,10 @@ export class ApplicationKind implements StreamKind<ApplicationState> {
     deps: EffectDeps,
     sealed: SealedValues,
     metrics: SyncMetrics,
+    rules: CommonRules,
   ) {
     const crashPoints = crashPointsFrom(process.env.SYNCLOG_TEST_FAULTS_DIR);
-    this.shared = { options, deps, metrics, crashPoints, sealedValues: new SealedValueKeeper(sealed) };
+    this.shared = { options, deps, metrics, rules, crashPoints, sealedValues: new SealedValueKeeper(sealed) };
   }
 
   isInScope(stream: string): boolean {

@@ -11,6 +11,7 @@ import type { OperationEffect } from '../../domain/operation/effects.js';
 import { readInputs } from '../../domain/operation/inputs.js';
 import type { OperationState } from '../../domain/operation/state.js';
 import { comparisonBasis, readSetup } from '../../domain/setup.js';
+import { CommonRules } from '../../infra/log/common-rules.js';
 import { earliest } from '../../lib/time.js';
 import { ComparisonCache } from './effects/comparison-cache.js';
 import { outcomesOf } from './effects/job.js';
@@ -35,6 +36,7 @@ export interface ReconcilerDeps {
   crashPoints: CrashPoints;
   sealedValues: SealedValueKeeper;
   metrics: SyncMetrics;
+  rules: CommonRules;
 }
 
 /** Runs an application's two deciders. The operation's goes first, and the application's speaks when that has nothing to do. */
@@ -56,13 +58,14 @@ export class ApplicationReconciler implements Reconciler {
     const release = missedRelease(state);
     if (release) return this.appending([release]);
 
+    const rules = await this.shared.rules.version();
     const { operation } = state;
     const { documents } = recorder;
     await documents.load([...applicationDocuments(state), ...(operation ? operationDocuments(operation) : [])]);
     const ofOperation = operation ? decideOperation(operation, documents, now) : decision<OperationEffect>();
     if (operation && hasWork(ofOperation))
       return { work: () => this.stepOperation(operation, ofOperation, now), wakeAt: null };
-    const ofApplication = this.decideApplication(now);
+    const ofApplication = this.decideApplication(now, rules);
     if (hasWork(ofApplication)) return { work: () => this.stepApplication(ofApplication, now), wakeAt: null };
 
     const recheck = async (): Promise<void> => {
@@ -83,9 +86,9 @@ export class ApplicationReconciler implements Reconciler {
     return { work: () => this.claim.append(events, { actor: ACTORS.worker }), wakeAt: null };
   }
 
-  private decideApplication(now: string): Decision<Lookup> {
+  private decideApplication(now: string, rules: number): Decision<Lookup> {
     const { scope, syncTimeoutMs } = this.shared.options;
-    const environment = { now, newId: randomUUID(), controlNamespace: scope.controlNamespace, syncTimeoutMs };
+    const environment = { now, newId: randomUUID(), controlNamespace: scope.controlNamespace, syncTimeoutMs, rules };
     return decideApplication(this.claim.state, this.claim.recorder.documents, environment);
   }
 
@@ -152,7 +155,7 @@ export class ApplicationReconciler implements Reconciler {
     const comparisons = operation.started.target ? this.comparisons : undefined;
     at('before-effect');
     const outcomes = await slot.leaveIfSlow(
-      performEffects({ deps, recorder, state, operation, comparisons, ...inputs }, effects),
+      performEffects({ deps, recorder, state, operation, comparisons, render: operation.render, ...inputs }, effects),
       patienceMs,
     );
     at('after-effect');

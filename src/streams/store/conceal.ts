@@ -1,5 +1,5 @@
 import { ANNOTATIONS } from '../../domain/annotations.js';
-import { canonicalJson, isObject, type Json, type JsonObject } from '../../lib/json.js';
+import { canonicalJson, isObject, type Json, type JsonObject, sameJson, textAt } from '../../lib/json.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
 import { LIMITS } from '../../infra/sources/limits.js';
 import { readManifestFiles } from '../../infra/sources/manifest-reader.js';
@@ -24,7 +24,7 @@ function mapValues(object: JsonObject, change: (value: Json | undefined, key: st
 
 /**
  * A copy fit for the record: every value of a Secret is a keyed digest, and no URL has credentials. Secrets are found
- * at any depth, since one object may embed another, and so are manifests inside an Application's `operation`.
+ * at any depth and inside strings, since one object may embed another, and so are manifests inside an Application's `operation`.
  */
 export function conceal<T extends Json>(value: T, keys: Digester): T {
   return new Concealer(keys).copyOf(value) as T;
@@ -38,7 +38,7 @@ class Concealer {
   constructor(private readonly keys: Digester) {}
 
   copyOf(value: Json | undefined): Json | undefined {
-    if (typeof value === 'string') return withoutCredentials(value);
+    if (typeof value === 'string') return withoutCredentials(mayHoldSecret(value) ? this.embedded(value) : value);
     if (Array.isArray(value)) return value.map((item) => this.copyOf(item) ?? null);
     if (!isObject(value)) return value;
     const isSecret = typeof value.kind === 'string' && value.kind.toLowerCase() === 'secret' && isSecretShaped(value);
@@ -47,6 +47,7 @@ class Concealer {
       if (isSecret && !PLAIN_SECRET_FIELDS.has(key)) return this.maskedValues(member);
       // It repeats the whole object, values and all.
       if (key === ANNOTATIONS.lastApplied) return maskOf(member, this.keys);
+      if (key === 'patch' && textAt(value, 'target', 'kind') === 'Secret') return maskOf(member, this.keys);
       if (key === 'sync' && isObject(member) && member.manifests) {
         return { ...(this.copyOf(member) as JsonObject), manifests: this.manifests(member.manifests) };
       }
@@ -68,6 +69,19 @@ class Concealer {
     return isObject(member) ? mapValues(member, (value) => maskOf(value, this.keys)) : maskOf(member, this.keys);
   }
 
+  /** For YAML inside a string, as in `helm.values`. A template that does not parse is masked whole. */
+  private embedded(text: string): string {
+    try {
+      if ((this.parsedLength += text.length) > LIMITS.inlineParseBytes) return maskOf(text, this.keys);
+      const documents = this.yaml.read(text, 'text').map(({ value }) => value);
+      if (documents.some((document) => typeof document === 'string')) return maskOf(text, this.keys);
+      const concealed = documents.map((document) => this.copyOf(document));
+      return sameJson(concealed, documents) ? text : concealed.map(canonicalJson).join('\n---\n');
+    } catch {
+      return maskOf(text, this.keys);
+    }
+  }
+
   /** A text that is not parsed may hold anything, so only its digest is kept. */
   private manifests(texts: Json): Json {
     if (!Array.isArray(texts)) return maskOf(texts, this.keys);
@@ -82,6 +96,10 @@ class Concealer {
       }
     });
   }
+}
+
+function mayHoldSecret(text: string): boolean {
+  return /\bkind\\?["']?\s*:\s*\\?["']?secret\b/i.test(text) && /\b(data|stringData)\\?["']?\s*:/i.test(text);
 }
 
 /** A reference to a Secret has its kind too, and nothing to hide. */

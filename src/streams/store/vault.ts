@@ -11,6 +11,10 @@ type Sealed = NonNullable<Append['sealed']>;
 /** In a masked manifest, the keyed digest of its original. */
 const SEALED_MARK = 'synclog.dev/sealed';
 
+export function isSealed(manifest: KubeObject): boolean {
+  return SEALED_MARK in manifest;
+}
+
 export function withoutSealedMark({ [SEALED_MARK]: mark, ...manifest }: KubeObject): KubeObject {
   return manifest;
 }
@@ -36,10 +40,10 @@ export class Vault {
     return { manifest, sealed: true };
   }
 
-  /** For an Application, a project or a request. The copy on record has the member `sealed` if it differs from the original. */
-  storeDocument<T extends { sealed?: string }>(document: T): Digest<T> {
+  /** For an Application, a project, a request or a tool's message. The copy on record has the member `sealed` if it differs from the original. */
+  storeDocument<T extends { sealed?: string }>(document: T, shown: T = document): Digest<T> {
     const original = document as JsonObject;
-    const masked = conceal(original, this.store.keyring);
+    const masked = conceal(shown as JsonObject, this.store.keyring);
     if (sameJson(masked, original)) return this.documents.write(document);
     const digest = this.documents.write({ ...masked, sealed: this.fingerprintOf(original) } as T);
     this.seal(digest, original);

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { useNavigate } from 'react-router';
+import { SyncBody } from '../../../src/contract/applications.js';
 import type { Application, Diff } from '../api/types.js';
 import { operationPath } from '../lib/paths.js';
 import { plural } from '../lib/text.js';
@@ -14,13 +15,15 @@ export interface RequestOptions {
   prune: boolean;
   dryRun: boolean;
   reason?: string;
+  /** Left out without a preview. */
+  agreed?: SyncBody['agreed'];
 }
 
 interface Props {
   verb: string;
   name: string;
   /** How the resources that it covers compare. Without that nothing is pruned, since nobody could be shown what. */
-  preview?: Diff['resources'];
+  preview?: Diff;
   /** Why there is no preview, once it is clear that none will come. */
   noPreview?: string;
   /** Why only a dry run is possible. */
@@ -39,13 +42,17 @@ export function RequestDialog(props: Props): ReactNode {
   const [agreedTo, setAgreedTo] = useState('');
   const dryRun = wanted.dryRun || onlyDryRun !== undefined;
   const prune = wanted.prune && noPreview === undefined;
+  const leftovers =
+    preview?.resources
+      .filter(({ requiresPruning, spared }) => requiresPruning && !spared)
+      .map(({ resource }) => resource) ?? [];
+  // The server refuses whatever goes beyond what this dialog has shown.
+  const agreed = preview && { revisions: preview.revisions, deletions: prune ? leftovers : [] };
   const request = useMutation({
-    mutationFn: () => send({ prune, dryRun, reason: wanted.reason.trim() || undefined }),
+    mutationFn: () => send({ prune, dryRun, reason: wanted.reason.trim() || undefined, agreed }),
     onSuccess: ({ synclog }) => navigate(operationPath(synclog.requestedOperation ?? '')),
   });
 
-  const leftovers =
-    preview?.filter(({ requiresPruning, spared }) => requiresPruning && !spared).map(({ resource }) => resource) ?? [];
   const deletes = prune && !dryRun && leftovers.length > 0;
   // Agreement is to one list. It lapses when the list changes.
   const list = JSON.stringify(leftovers);

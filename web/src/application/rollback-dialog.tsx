@@ -35,7 +35,7 @@ export function RollbackDialog({ application, onClose }: { application: Applicat
     <RequestDialog
       verb="Roll back"
       name={metadata.name}
-      preview={diff.data?.resources}
+      preview={diff.data && { ...diff.data, revisions: revision }}
       noPreview={isComparable ? (diff.error ? sentence(diff.error.message) : undefined) : OTHER_SOURCES}
       onlyDryRun={synclog.automated ? AUTOMATED : undefined}
       isIncomplete={!target}

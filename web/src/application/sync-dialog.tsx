@@ -17,15 +17,13 @@ export function SyncDialog({ application, onClose }: { application: Application;
 
   const send = (options: RequestOptions): Promise<Application> => {
     const resources = leftOut.size > 0 ? chosen?.map(({ resource }) => resource) : undefined;
-    // A commit that arrived after the preview could prune what nobody was shown.
-    const revisions = options.prune && !options.dryRun ? diff.data?.revisions : undefined;
-    return call('sync', { ...about(metadata), body: { ...options, resources, revisions } });
+    return call('sync', { ...about(metadata), body: { ...options, resources } });
   };
   return (
     <RequestDialog
       verb="Sync"
       name={metadata.name}
-      preview={chosen}
+      preview={diff.data && chosen && { ...diff.data, resources: chosen }}
       noPreview={diff.error ? 'Not possible without a comparison.' : undefined}
       isIncomplete={leftOut.size > 0 && chosen?.length === 0}
       send={send}

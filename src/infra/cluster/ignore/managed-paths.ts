@@ -75,3 +75,12 @@ function stepOf(element: string, value: Json | undefined): Step | undefined {
       : sameJson(item, wanted),
   );
 }
+
+/** Whether a manager's fields include this place in the object, something below it, or an atomic value that holds it. */
+export function ownsPlace(fields: JsonObject, value: Json | undefined, [step, ...rest]: Path): boolean {
+  if (step === undefined) return true;
+  return Object.entries(fields).some(([element, inner]) => {
+    if (!isObject(inner) || stepOf(element, value) !== step) return false;
+    return Object.keys(inner).length === 0 || ownsPlace(inner, childAt(value, step), rest);
+  });
+}

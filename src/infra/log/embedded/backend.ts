@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
 import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, rm, statfs } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { PGlite } from '@electric-sql/pglite';
+import { messageOf } from '../../../lib/logger.js';
 import type { Backend } from '../backend.js';
 import { lockFolder } from './folder-lock.js';
 import { PgliteSocket } from './pglite-socket.js';
@@ -17,6 +18,9 @@ const SETTINGS = [
   'max_wal_size=128MB',
   'min_wal_size=32MB',
 ];
+/** PostgreSQL makes its write-ahead log in files of 16 MiB, and a new database takes about 40. */
+const ROOM_BYTES = { toWrite: 16 * 1024 * 1024, toStart: 64 * 1024 * 1024 };
+
 const WASI_EIO = 29;
 const DRAFT = 'database-draft-';
 
@@ -24,16 +28,23 @@ export async function embeddedBackend(dataDir: string): Promise<Backend> {
   const folder = resolve(dataDir, 'database');
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
   const unlock = await lockFolder(dirname(folder));
+  const explain = async (what: string, error: unknown): Promise<Error> =>
+    new Error(
+      `The embedded database in ${folder} ${what}: ${(await diskProblem(dataDir, ROOM_BYTES.toStart)) ?? messageOf(error)}`,
+      { cause: error },
+    );
   const pglite = await start(folder).catch(async (error: unknown) => {
     await unlock();
-    throw error;
+    throw await explain('cannot start', error);
   });
+  let onCrash: (error: unknown) => void = () => undefined;
+  const crashed = new Promise((resolve) => (onCrash = resolve)).then((error) => explain('has stopped', error));
   let stopVacuum: (() => void) | undefined;
   return {
     embedded: true,
     description: `the embedded database in ${folder}`,
     pool: {
-      stream: () => new PgliteSocket(pglite),
+      stream: () => new PgliteSocket(pglite, onCrash),
       user: 'postgres',
       database: 'postgres',
       ssl: false,
@@ -47,11 +58,20 @@ export async function embeddedBackend(dataDir: string): Promise<Backend> {
       stopVacuum = scheduleVacuum(db, logger);
     },
     listen: () => () => undefined,
+    diskProblem: () => diskProblem(dataDir, ROOM_BYTES.toWrite),
+    crashed,
     async close() {
       stopVacuum?.();
       await pglite.close().finally(unlock);
     },
   };
+}
+
+async function diskProblem(folder: string, roomBytes: number): Promise<string | null> {
+  const { bavail, bsize } = await statfs(folder);
+  return bavail * bsize < roomBytes
+    ? `its disk is full (${Math.floor((bavail * bsize) / 1024 / 1024)} MiB free)`
+    : null;
 }
 
 async function start(folder: string): Promise<PGlite> {

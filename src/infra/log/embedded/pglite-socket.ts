@@ -5,7 +5,10 @@ const STARTUP_MESSAGE = 0;
 
 /** Lets `pg` speak PostgreSQL's wire protocol to PGlite, so that values and errors are the same as with a server. */
 export class PgliteSocket extends Duplex {
-  constructor(private readonly pglite: PGlite) {
+  constructor(
+    private readonly pglite: PGlite,
+    private readonly onCrash: (error: unknown) => void,
+  ) {
     super();
   }
 
@@ -25,10 +28,17 @@ export class PgliteSocket extends Duplex {
     const request = Buffer.concat(chunks.map(({ chunk }) => chunk));
     // A query blocks the event loop, so others get their turn before each one.
     setImmediate(() => {
-      this.exchange(request).then((answer) => {
-        this.push(answer);
-        done();
-      }, done);
+      this.exchange(request).then(
+        (answer) => {
+          this.push(answer);
+          done();
+        },
+        (error: Error) => {
+          // An error of SQL is an answer. This is PostgreSQL's end, as after a write that its log had no room for.
+          this.onCrash(error);
+          done(error);
+        },
+      );
     });
   }
 

@@ -7,9 +7,10 @@ import type { Remote } from '../credentials.js';
 import { KeyedLimit } from '../../../lib/keyed-limit.js';
 import { LIMITS } from '../limits.js';
 import { networkVariables } from '../network-variables.js';
-import { inheritedVariables, type Invocation, runProgram } from '../program.js';
+import { inheritedVariables, type Invocation, ProgramFailure, runProgram } from '../program.js';
 import { SourceError } from '../source-error.js';
 import type { FileSet } from '../tree/file-set.js';
+import { toolFailure } from './tool-failure.js';
 
 export interface ToolRunnerOptions {
   renderTimeoutMs: number;
@@ -47,6 +48,8 @@ export class ToolRunner {
         try {
           await write(files, scratch);
           return await use((call) => this.run(scratch, call));
+        } catch (error) {
+          throw error instanceof ProgramFailure ? await toolFailure(error, scratch, files.paths()) : error;
         } finally {
           await this.cache.remove(scratch);
         }

@@ -48,6 +48,10 @@ export class FileSet {
     }
   }
 
+  paths(): string[] {
+    return [...this.files.keys()];
+  }
+
   digest(): string {
     const files = [...this.files].map(([path, { id, executable }]) => [path, id, executable]);
     return sha256(JSON.stringify([files, [...this.links]]));

@@ -3,10 +3,11 @@ import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
-import { type BeforeApplicationShutdown, Injectable, type OnModuleInit } from '@nestjs/common';
+import { type BeforeApplicationShutdown, Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
-import { Runtime } from '../../../app/runtime.js';
 import { CLIENT_FILE, type ClientFile, userClientFile } from '../../../infra/config/client-file.js';
+import { SERVE_OPTIONS, type ServeOptions } from '../../../infra/config/options.js';
+import { LOGGER, type Logger } from '../../../lib/logger.js';
 
 /** The token that may do everything. On the embedded store one is made if none is given, and the local CLI is told. */
 @Injectable()
@@ -16,19 +17,20 @@ export class AdminToken implements OnModuleInit, BeforeApplicationShutdown {
   private announcement = '';
 
   constructor(
-    private readonly runtime: Runtime,
+    @Inject(SERVE_OPTIONS) private readonly options: Pick<ServeOptions, 'adminToken' | 'databaseUrl' | 'dataDir'>,
+    @Inject(LOGGER) private readonly logger: Logger,
     private readonly host: HttpAdapterHost,
   ) {}
 
   async onModuleInit(): Promise<void> {
-    const { adminToken, databaseUrl, dataDir } = this.runtime.options;
+    const { adminToken, databaseUrl, dataDir } = this.options;
     this.value = adminToken || undefined;
     if (adminToken || databaseUrl) return;
     const file = join(dataDir, 'admin-token');
     const token = (await readIfThere(file))?.trim() || randomBytes(32).toString('base64url');
     await writePrivately(file, `${token}\n`);
     this.value = token;
-    this.runtime.logger.info({ file }, 'The admin token is in a file');
+    this.logger.info({ file }, 'The admin token is in a file');
     const server = this.host.httpAdapter.getHttpServer() as Server;
     server.once('listening', () => this.announce({ server: urlOf(server.address() as AddressInfo), token }));
   }
@@ -47,14 +49,14 @@ export class AdminToken implements OnModuleInit, BeforeApplicationShutdown {
     this.announced = Promise.all(
       this.clientFiles().map((file) =>
         writePrivately(file, this.announcement).catch((err: unknown) =>
-          this.runtime.logger.warn({ err, file }, 'Could not tell the command line where this server is'),
+          this.logger.warn({ err, file }, 'Could not tell the command line where this server is'),
         ),
       ),
     );
   }
 
   private clientFiles(): string[] {
-    return [join(this.runtime.options.dataDir, CLIENT_FILE), userClientFile()];
+    return [join(this.options.dataDir, CLIENT_FILE), userClientFile()];
   }
 }
 

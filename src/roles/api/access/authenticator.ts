@@ -2,8 +2,8 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
+import { Clusters } from '../../../infra/cluster/clusters.js';
 import { fingerprint, listAt, valueAt } from '../../../lib/json.js';
-import { Runtime } from '../../../app/runtime.js';
 import { type Caller, callerOf, type Identity, type KubernetesUser as User } from '../../../services/access/caller.js';
 import { ApiError } from '../../../services/errors.js';
 import { AdminToken } from './admin-token.js';
@@ -28,7 +28,7 @@ export class Authenticator {
   });
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly clusters: Clusters,
     private readonly adminToken: AdminToken,
   ) {}
 
@@ -56,7 +56,7 @@ export class Authenticator {
 
   private async userOf(token: string): Promise<User | null> {
     for (const audiences of [undefined, [AUDIENCE]]) {
-      const status = await review(this.runtime.clusters.local.client, 'TokenReview', { token, audiences });
+      const status = await review(this.clusters.local.client, 'TokenReview', { token, audiences });
       const isForUs = !audiences || listAt(status, 'audiences').includes(AUDIENCE);
       if (valueAt(status, 'authenticated') === true && isForUs) return valueAt(status, 'user') as unknown as User;
     }

@@ -1,9 +1,11 @@
 import { Controller } from '@nestjs/common';
+import { ToolOutputs } from '../../../contract/applications.js';
 import type { Application, Diff, PastState, ResourceTree, ResponseOf } from '../../../contract/index.js';
 import { ApplicationService } from '../../../services/applications/application.service.js';
 import { DiffService } from '../../../services/applications/diff.service.js';
 import { RefreshService } from '../../../services/applications/refresh.service.js';
 import { SyncService } from '../../../services/applications/sync.service.js';
+import { ToolOutputService } from '../../../services/applications/tool-output.service.js';
 import { applicationRef } from '../http/application-ref.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 
@@ -14,6 +16,7 @@ export class ApplicationController {
     private readonly refreshes: RefreshService,
     private readonly syncs: SyncService,
     private readonly diffs: DiffService,
+    private readonly outputs: ToolOutputService,
   ) {}
 
   @Serves('getApplication')
@@ -34,6 +37,11 @@ export class ApplicationController {
   @Serves('resourceTree')
   resourceTree(@Checked() call: Call<'resourceTree'>): Promise<ResourceTree> {
     return this.applications.resourceTree(call.caller, applicationRef(call));
+  }
+
+  @Serves('toolOutput')
+  toolOutput(@Checked() call: Call<'toolOutput'>): Promise<ToolOutputs> {
+    return this.outputs.read(call.caller, applicationRef(call));
   }
 
   @Serves('sync')

@@ -3,7 +3,7 @@ import type { Request, Response } from 'express';
 import { ClusterUnreachableError } from '../../../infra/cluster/client.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
 import { PreviewError } from '../../../streams/application/effects/preview.js';
-import { DatabaseUnavailableError } from '../../../infra/log/unavailable.js';
+import { DatabaseNotWritableError, DatabaseUnavailableError } from '../../../infra/log/unavailable.js';
 import { QueryError } from '../../../streams/projections/filters.js';
 import type { Logger } from '../../../lib/logger.js';
 import { ApiError } from '../../../services/errors.js';
@@ -32,6 +32,8 @@ export class ErrorFilter implements ExceptionFilter {
 
 function forCaller(error: unknown): ApiError | undefined {
   if (error instanceof ApiError) return error;
+  if (error instanceof DatabaseNotWritableError)
+    return new ApiError('unavailable', `the database cannot be written to: ${error.why}`);
   if (error instanceof DatabaseUnavailableError) return new ApiError('unavailable', 'the database cannot be reached');
   if (error instanceof QueryError) return new ApiError('invalid', error.message);
   if (error instanceof PreviewError) return new ApiError('precondition', error.message);

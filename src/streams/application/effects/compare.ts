@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import type { Digest } from '../../../domain/documents.js';
 import type { Assessment } from '../../../infra/cluster/apply/assess.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
 import { isLaterPolicy, manifestOf, type ResourceRow } from '../../../domain/application/resource-status.js';
@@ -10,9 +11,12 @@ import { isHidden } from '../../../domain/pruning.js';
 import type { ComparedResource } from '../../../domain/records.js';
 import { type KubeObject, namespaceRef } from '../../../domain/resource.js';
 import { trackerOf } from '../../../domain/setup.js';
+import { JqExpressionError } from '../../../infra/cluster/ignore/jq-paths.js';
+import { isSealed } from '../../store/vault.js';
 import { applyOptionsOf, desiredObject, dryRun, hasIgnoreRules, Manifests } from './desired.js';
 import { clusterOf, failureOf, firstDifferences, forRecord, type Job } from './job.js';
 import { checkPruneGuards } from './prune-guards.js';
+import { withLiveRandomValues } from './random-values.js';
 
 const PARALLEL_COMPARISONS = 16;
 const MOST_CONFLICTS = 3;
@@ -31,7 +35,7 @@ export async function compareRows<T>(
   job: Job,
   index: ManifestIndex,
   rows: ResourceRow[],
-  keep: (comparison: Comparison, row: ResourceRow) => T,
+  keep: (comparison: Comparison, row: ResourceRow) => T | Promise<T>,
 ): Promise<T[]> {
   const [manifests, absentNamespace] = await Promise.all([
     Manifests.load(
@@ -42,13 +46,46 @@ export async function compareRows<T>(
   ]);
   return pLimit(PARALLEL_COMPARISONS).map(rows, async (row) => {
     const { resource, version, entry } = row;
-    const read = async (): Promise<KubeObject | null> =>
-      resource.namespace === absentNamespace ? null : clusterOf(job).get(resource, { version });
+    const read = async (): Promise<KubeObject | null> => {
+      const live = resource.namespace === absentNamespace ? null : await clusterOf(job).get(resource, { version });
+      return live && job.ownObjectsOnly && markOf(live, trackerOf(job.setup)).owner !== 'ours' ? null : live;
+    };
     const finding = await (
       entry ? compareRendered(job, row, entry, manifests, read) : compareLeftover(job, row, index, read)
     ).catch((error: unknown): Finding => ({ result: { status: 'Unknown', failure: failureOf(error) } }));
     return keep({ ...finding, result: { resource, version, manifest: manifestOf(row), ...finding.result } }, row);
   });
+}
+
+/** Compares an object with a manifest that is no longer the target. Null if that manifest's Secret values are no longer kept. */
+export async function compareWithDeployed(
+  job: Job,
+  row: ResourceRow,
+  manifest: Digest<KubeObject>,
+  live: KubeObject,
+): Promise<Comparison | null> {
+  const { resource, version } = row;
+  const { documents } = job.recorder;
+  await documents.load([manifest]);
+  const recorded = documents.find(manifest);
+  if (!recorded) return null;
+  const entry: ManifestEntry = {
+    resource,
+    version,
+    manifest,
+    sealed: isSealed(recorded) || undefined,
+    ...directivesOf(recorded),
+  };
+  try {
+    const manifests = await Manifests.load(job, [entry]);
+    const finding = await compareRendered({ ...job, comparisons: undefined }, row, entry, manifests, () =>
+      Promise.resolve(live),
+    );
+    return finding.result.failure ? null : { ...finding, result: { resource, version, manifest, ...finding.result } };
+  } catch (error) {
+    if (error instanceof RequestFailedError || error instanceof JqExpressionError) return null;
+    throw error;
+  }
 }
 
 /** A new application's namespace is often missing, and then one read answers for all that would be in it. */
@@ -106,6 +143,7 @@ async function compareRendered(
       status: matches ? 'Synced' : isNoJudgement ? 'Unknown' : 'OutOfSync',
       live: observation,
       marked: mark.owner === 'ours' || undefined,
+      keepsLiveValues: (await withLiveRandomValues(job, entry, manifest, live)) !== manifest || undefined,
       sharedWith: mark.owner === 'other' ? mark.instance : undefined,
       differences: differences.length > 0 ? firstDifferences(differences) : undefined,
       failure,

@@ -10,6 +10,7 @@ import { type KubeObject, type ResourceRef, resourceKey } from '../../../domain/
 import { type Setup, trackerOf } from '../../../domain/setup.js';
 import { withoutSealedMark } from '../../store/vault.js';
 import { clusterOf, type Job } from './job.js';
+import { withLiveRandomValues } from './random-values.js';
 
 export interface Wanted {
   resource: ResourceRef;
@@ -85,12 +86,15 @@ export function hasIgnoreRules(setup: Setup, resource: ResourceRef): boolean {
 
 /** The object that a sync would write: marked as ours and, if `keepsIgnored`, with the live values of ignored fields. */
 export async function desiredObject(
-  { deps, setup }: Job,
-  { resource }: Wanted,
-  manifest: KubeObject,
+  job: Job,
+  wanted: Wanted,
+  rendered: KubeObject,
   live: KubeObject | null,
-  keepsIgnored = isOn('RespectIgnoreDifferences', setup.options),
+  keepsIgnored = isOn('RespectIgnoreDifferences', job.setup.options),
 ): Promise<KubeObject> {
+  const { deps, setup } = job;
+  const { resource } = wanted;
+  const manifest = live ? await withLiveRandomValues(job, wanted, rendered, live) : rendered;
   const rules = keepsIgnored && live && ignoreRulesOf(setup, resource);
   const object = rules ? await deps.inspector.ignorer.withLiveValues(rules, manifest, live) : manifest;
   return withMark(object, resource, trackerOf(setup));

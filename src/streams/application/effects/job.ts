@@ -1,3 +1,4 @@
+import { Render } from '../../../domain/events/comparing.js';
 import { ClusterUnreachableError } from '../../../infra/cluster/client.js';
 import type { Cluster } from '../../../infra/cluster/cluster.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
@@ -19,6 +20,10 @@ export interface Job {
   state: ApplicationState;
   setup: Setup;
   comparisons?: ComparisonCache;
+  /** Where the manifests come from, if not from the application's current render. */
+  render?: Render | null;
+  /** For a caller who may not sync: any other object counts as absent. */
+  ownObjectsOnly?: boolean;
 }
 
 export function clusterOf({ deps, setup }: Job): Cluster {

@@ -1,10 +1,10 @@
 import type { Lookup } from '../../../domain/application/reconcile-stage.js';
-import { isDrift, rowsOf } from '../../../domain/application/resource-status.js';
+import { rowsOf } from '../../../domain/application/resource-status.js';
 import type { Draft } from '../../../domain/events/index.js';
 import { comparisonBasis, renderBasis } from '../../../domain/setup.js';
 import { compareRows } from './compare.js';
+import { driftOf } from './drift.js';
 import type { Job } from './job.js';
-import { editorOf } from './managers.js';
 import { prepareSources, render, resolveRevisions, sourceFailure } from './render.js';
 import { revealedSources } from './sealed-sources.js';
 
@@ -57,13 +57,9 @@ async function compare(job: Job, keys: Set<string>): Promise<Draft[]> {
   const rows = rowsOf(state, setup, index).filter(({ key }) => keys.has(key));
 
   const drift: Draft[] = [];
-  const results = await compareRows(job, index, rows, ({ result, live }, row) => {
-    if (isDrift(row, basis, result)) {
-      const fields = result.differences ?? [];
-      const manager = live ? editorOf(live, { fields: fields.length > 0 ? fields : undefined }) : null;
-      drift.push({ type: 'DriftDetected', data: { resource: result.resource, deleted: !live, fields, manager } });
-    }
-    return result;
+  const results = await compareRows(job, index, rows, async (comparison, row) => {
+    drift.push(...(await driftOf(job, row, comparison)));
+    return comparison.result;
   });
   const data = {
     asOf: state.version,

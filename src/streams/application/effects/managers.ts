@@ -1,5 +1,7 @@
 import { FIELD_MANAGER } from '../../../infra/cluster/apply/ownership.js';
-import { type Json, isObject } from '../../../lib/json.js';
+import { ownsPlace } from '../../../infra/cluster/ignore/managed-paths.js';
+import { childAt, type Path } from '../../../infra/cluster/ignore/selection.js';
+import { isObject, type Json, sameJson } from '../../../lib/json.js';
 import type { KubeObject, ManagedFieldsEntry } from '../../../domain/resource.js';
 import { clip } from '../../../lib/text.js';
 
@@ -66,4 +68,48 @@ function stampOf({ manager, time, subresource = '' }: ManagedFieldsEntry): strin
 export function editorOf(object: KubeObject, among: Omit<Among, 'unlikely'>): string | null {
   const manager = lastManager(object, { ...among, unlikely: [FIELD_MANAGER, 'synclog', 'kube-controller-manager'] });
   return manager === FIELD_MANAGER ? null : manager;
+}
+
+/** Whoever changes a field becomes its only owner. A field that was taken away, or that has several owners, names nobody. */
+export function editorOfField(live: KubeObject, predicted: KubeObject | undefined, field: string): string | null {
+  const places = placesOf(live, predicted, field);
+  const owners = new Set(
+    (live.metadata.managedFields ?? [])
+      .filter(({ fieldsV1 = {} }) => places.some((place) => ownsPlace(fieldsV1, live, place)))
+      .map(({ manager = '' }) => manager),
+  );
+  if (places.some((place) => typeof place.at(-1) === 'number')) owners.delete(FIELD_MANAGER);
+  const [owner, another] = owners;
+  return owner && another === undefined && owner !== FIELD_MANAGER ? clip(owner, 128) : null;
+}
+
+/** Where a differing path leads in the live object. For a list of another length, that is to the items which should not be there. */
+function placesOf(live: Json | undefined, predicted: Json | undefined, field: string, path: Path = []): Path[] {
+  if (field === '') {
+    if (!Array.isArray(live) || !Array.isArray(predicted)) return [path];
+    return live.flatMap((item, index) =>
+      predicted.some((wanted) => sameJson(wanted, item)) ? [] : [[...path, index]],
+    );
+  }
+  const steps = Array.isArray(live) ? [...live.keys()] : isObject(live) ? Object.keys(live) : [];
+  return steps.flatMap((step) => {
+    const written = typeof step === 'number' ? `[${step}]` : step;
+    const rest = field.slice(written.length);
+    if (!field.startsWith(written) || !/^($|[.[])/.test(rest)) return [];
+    return placesOf(childAt(live, step), childAt(predicted, step), rest.replace(/^\./, ''), [...path, step]);
+  });
+}
+
+/** Whether one of these fields was set by another manager no earlier than our last write. */
+export function wasEditedAfterUs(live: KubeObject, fields: string[]): boolean {
+  const entries = live.metadata.managedFields ?? [];
+  const lastWrite = (name: string | null): string =>
+    entries
+      .flatMap(({ manager, time = '' }) => (manager === name ? time : []))
+      .sort()
+      .at(-1) ?? '';
+  return fields.some((field) => {
+    const editor = editorOfField(live, undefined, field);
+    return editor !== null && lastWrite(editor) >= lastWrite(FIELD_MANAGER);
+  });
 }

@@ -2,6 +2,7 @@ import { RequestFailedError } from '../../../infra/cluster/failures.js';
 import { ANNOTATIONS } from '../../../domain/annotations.js';
 import type { Digest } from '../../../domain/documents.js';
 import type { Render } from '../../../domain/events/comparing.js';
+import { ToolFailure } from '../../../infra/sources/tools/tool-failure.js';
 import { fingerprint } from '../../../lib/json.js';
 import {
   indexManifests,
@@ -37,9 +38,10 @@ export function sourceFailure({ recorder }: Job, error: unknown): { message: str
   if (!(error instanceof SourceError || error instanceof ManifestError || error instanceof RequestFailedError))
     throw error;
   const text = error instanceof SourceError ? error.output : undefined;
+  const shown = error instanceof ToolFailure ? { text: error.summary } : undefined;
   return {
     message: clip(withoutCredentials(error.message)),
-    output: text ? recorder.documents.write({ text }) : undefined,
+    output: text ? recorder.vault.storeDocument<ToolOutput>({ text }, shown) : undefined,
   };
 }
 
