@@ -10,6 +10,7 @@ import type {
 } from '../../contract/records.js';
 import { applicationFilter } from '../client/application-name.js';
 import { connect } from '../client/client.js';
+import { requireOnRecord } from '../client/on-record.js';
 import {
   dateTime,
   type Format,
@@ -89,7 +90,9 @@ async function selectionOf(application: string | undefined, flags: HistoryFlags)
 
 export async function history(application: string | undefined, flags: HistoryFlags): Promise<void> {
   const selection = await selectionOf(application, flags);
-  const pages = (await connect(flags)).pages('listOperations', selection, flags.limit);
+  const client = await connect(flags);
+  await requireOnRecord(client, application, flags);
+  const pages = client.pages('listOperations', selection, flags.limit);
   if (flags.output !== 'csv')
     return printPages(pages, flags.output, columnsFor(application, HISTORY_COLUMNS), 'No operations match.');
 
@@ -105,13 +108,17 @@ export async function history(application: string | undefined, flags: HistoryFla
 export async function drift(application: string | undefined, flags: DriftFlags): Promise<void> {
   const { resource, manager } = flags;
   const query = { ...applicationFilter(application, flags), ...(await readPeriod(flags)), resource, manager };
-  const pages = (await connect(flags)).pages('listDrift', query, flags.limit);
+  const client = await connect(flags);
+  await requireOnRecord(client, application, flags);
+  const pages = client.pages('listDrift', query, flags.limit);
   await printPages(pages, flags.output, columnsFor(application, DRIFT_COLUMNS), 'No drift is on record.');
 }
 
 export async function stats(application: string | undefined, flags: StatsFlags): Promise<void> {
   const query = { ...(await selectionOf(application, flags)), by: flags.by };
-  const answer = await (await connect(flags)).call('stats', { query });
+  const client = await connect(flags);
+  await requireOnRecord(client, application, flags);
+  const answer = await client.call('stats', { query });
   if (flags.output === 'csv') {
     const { csv } = await import('../../streams/projections/csv.js');
     const keys = Object.keys(answer.total) as (keyof DeliveryFigures)[];

@@ -4,7 +4,7 @@ import { Checkpoint, parseCheckpoint } from '../../infra/log/checkpoints.js';
 import { joinKubeAudit, type KubeAuditReport, type UnannouncedWrite } from '../../services/audit/kube-audit.js';
 import { checkSignature, type Signer, trustedKeyId } from '../../infra/log/signing.js';
 import type { Envelope } from '../../domain/events/envelope.js';
-import { type Client, connect } from '../client/client.js';
+import { type Client, connect, RefusedError } from '../client/client.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';
 import { readTextFile } from '../files.js';
 import { count, dateTime, present } from '../output/format.js';
@@ -56,7 +56,8 @@ async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Pro
       ? [{ position: null, message: `The checkpoint ${signer.problem}.` }]
       : verification.problems;
   const kubeAudit = flags.kubeAudit ? await joinWithIntents(client, flags.kubeAudit, flags.kubeUser) : undefined;
-  const ok = verification.ok && !isForged && kubeAudit?.ok !== false;
+  const isUnsigned = publicKey !== undefined && !checkpoint;
+  const ok = verification.ok && !isForged && !isUnsigned && kubeAudit?.ok !== false;
   return {
     ...verification,
     ok,
@@ -67,8 +68,14 @@ async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Pro
   };
 }
 
-async function latestCheckpoint(client: Client): Promise<Checkpoint> {
-  return Checkpoint.parse(await client.call('checkpoint', {}, { silenceMs: 0 }));
+/** A server refuses to sign a damaged log. The verdict that follows names the damage. */
+async function latestCheckpoint(client: Client): Promise<Checkpoint | undefined> {
+  try {
+    return Checkpoint.parse(await client.call('checkpoint', {}, { silenceMs: 0 }));
+  } catch (error) {
+    if (error instanceof RefusedError && error.status === 400) return undefined;
+    throw error;
+  }
 }
 
 function readCheckpoint(file: string): Checkpoint {

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Application } from '../../contract/applications.js';
+import { valueAt } from '../../lib/json.js';
 import { addressOf } from '../client/application-name.js';
 import { type Client, connect, RefusedError } from '../client/client.js';
 import { deadline, follow } from '../client/follow.js';
+import { requireOnRecord } from '../client/on-record.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';
 import { nameOf } from '../output/application.js';
 import { clock, present, shortId, span } from '../output/format.js';
@@ -46,7 +48,9 @@ export function judge(asked: Goals, now: Application, before: Application | unde
 
   const { sync, health, operationState: last } = now.status;
   const isIdle = now.synclog.operation === null;
-  if (asked.operation && isIdle && last && last.phase !== 'Succeeded') {
+  // A sync whose PostSync hook failed leaves everything Synced and Healthy.
+  const isJudged = asked.operation ?? (isPlain && sync?.status === 'Synced' && isOfThisRevision(now));
+  if (isJudged && isIdle && last && last.phase !== 'Succeeded') {
     return { problem: `operation ${shortId(now.synclog.lastOperation)} ended as ${last.phase}: ${last.message}` };
   }
   const healths = [goals.health && 'Healthy', goals.suspended && 'Suspended', goals.degraded && 'Degraded'].filter(
@@ -57,6 +61,12 @@ export function judge(asked: Goals, now: Application, before: Application | unde
     return { problem: null };
   const hasTurnedDegraded = health?.status === 'Degraded' && before && before.status.health?.status !== 'Degraded';
   return !isHealthReached && hasTurnedDegraded ? { problem: 'it turned Degraded' } : undefined;
+}
+
+function isOfThisRevision({ status: { sync, operationState: last } }: Application): boolean {
+  const revisionsIn = (holder?: { revision?: string; revisions?: string[] }): string =>
+    (holder?.revisions ?? [holder?.revision]).join();
+  return valueAt(last?.operation, 'sync', 'dryRun') !== true && revisionsIn(last?.syncResult) === revisionsIn(sync);
 }
 
 async function waitForGoals(client: Client, name: string, flags: WaitFlags, signal: AbortSignal): Promise<boolean> {
@@ -123,6 +133,7 @@ async function findSoon(client: Client, name: string, flags: WaitFlags): Promise
 
 /** It asks again and again: a stream says nothing of an application that went before it was opened. */
 async function waitUntilGone(client: Client, name: string, flags: WaitFlags, signal: AbortSignal): Promise<boolean> {
+  await requireOnRecord(client, name, flags);
   for (; !signal.aborted; await sleep(LOOK_AGAIN_MS)) {
     try {
       await client.call('getApplication', addressOf(name, flags));

@@ -4,6 +4,7 @@ import type { Control } from '../events/values.js';
 import { afterChange } from '../observations.js';
 import { resourceKey } from '../resource.js';
 import { evolveTask, isTaskEvent, seeLive } from './evolve-task.js';
+import { noteAttempt, noteWrite } from './history.js';
 import { type Attempt, newAttempt, type OperationState } from './state.js';
 import { isIn, newTaskState, nextWriteOf, recheck } from './task.js';
 
@@ -75,6 +76,7 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
   if (isTaskEvent(event)) {
     const task = attempt.tasks[event.data.task];
     if (!task) throw new Error(`the event at position ${event.position} names a task that is not in the plan`);
+    noteWrite(operation.history, task, event);
     evolveTask(task, event);
     if (task.intent === event) {
       operation.intents += 1;
@@ -83,6 +85,7 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
     if (!('basedOn' in event.data)) operation.unreachable = null;
     return;
   }
+  noteAttempt(operation.history, event);
   switch (event.type) {
     case 'ManifestsRendered': {
       const { asOf, basis, hard, ...render } = event.data;
@@ -144,7 +147,7 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       break;
     case 'OperationSucceeded':
     case 'OperationFailed':
-      operation.ended = true;
+      operation.ended = event;
       break;
   }
 }

@@ -3,6 +3,7 @@ import type { DataOf, Event } from '../events/index.js';
 import type { AttemptFailure, StopCause, Wait } from '../events/syncing.js';
 import type { Context } from '../events/watching.js';
 import { type ApplicationId, applicationOf } from '../streams.js';
+import { newHistory, type OperationHistory } from './history.js';
 import type { Plan } from './plan.js';
 import type { TaskState } from './task.js';
 
@@ -47,7 +48,8 @@ export interface OperationState {
   stop: { cause: Extract<StopCause, 'Terminated' | 'Released'>; message: string; mayWrite: boolean } | null;
   superseded: string | null;
   unreachable: string | null;
-  ended: boolean;
+  ended: Event<'OperationSucceeded' | 'OperationFailed'> | null;
+  history: OperationHistory;
 }
 
 export function startOperation(event: Event<'OperationStarted'>): OperationState {
@@ -72,7 +74,8 @@ export function startOperation(event: Event<'OperationStarted'>): OperationState
     stop: data.refusal ? { cause: 'Released', message: `Operation refused: ${data.refusal}`, mayWrite: false } : null,
     superseded: null,
     unreachable: null,
-    ended: false,
+    ended: null,
+    history: newHistory(event.time),
   };
 }
 

@@ -1,5 +1,4 @@
 import type { Decided } from '../decision.js';
-import type { Failure } from '../events/values.js';
 import { later } from '../../lib/time.js';
 import { dryRunOf, unmetNeeds } from './dry-runs.js';
 import { type NextStep, perform, record, waitFor, writeNext } from './effects.js';
@@ -8,6 +7,7 @@ import { kindRank } from './kind-order.js';
 import { nextPrunes } from './prune.js';
 import { follows } from './rules.js';
 import { about, type OperationState } from './state.js';
+import { progressOf } from './task-progress.js';
 import { isIn, nextWriteOf, type TaskState } from './task.js';
 
 /** How long a pruned object is given to go: at the end of a sync, and before a write that it may be in the way of. */
@@ -62,23 +62,6 @@ function gated(operation: OperationState, { setup }: OperationInputs): TaskState
     ({ type, stage, unawaited }) =>
       type !== 'Namespace' && !unawaited && (stage.name === 'written' || (stage.name === 'ready' && !skipsUnchanged)),
   );
-}
-
-type Progress = 'done' | 'underway' | Failure;
-
-function progressOf({ type, live, placedUid }: TaskState): Progress {
-  if (type === 'Prune') return live?.deleting ? 'underway' : 'done';
-  const reason = type === 'Hook' ? 'HookFailed' : 'Degraded';
-  const failure = (message: string): Failure => ({ reason, message, permanent: false });
-  if (!live || (type === 'Hook' && live.uid !== placedUid))
-    return failure('it was deleted while the sync waited for it');
-  if (live.behind && !live.deleting) return 'underway';
-
-  const { status = 'Healthy', message } = live.health ?? {};
-  if (status === 'Healthy') return 'done';
-  if (status === 'Degraded' || (status === 'Unknown' && type === 'Hook'))
-    return failure(message || `its health is ${status}`);
-  return type === 'Hook' && live.deleting ? failure('it was deleted before it finished') : 'underway';
 }
 
 /** Puts on record which of these tasks have come to an end: hooks either way, and other resources when they fail. */

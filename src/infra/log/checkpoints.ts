@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { textAt } from '../../lib/json.js';
 import type { Queryable } from './database.js';
 import { Hash, parseAs } from './envelope-schema.js';
 import { ZERO_HASH } from './hash.js';
-import { readLogIdentity } from './identity.js';
 import { readHead } from './read-events.js';
 import type { Store } from './store.js';
 import { checkSignature, signedFields, signStatement } from './signing.js';
@@ -31,12 +31,21 @@ export function extendRunningHash(running: string, eventHash: string): string {
   return hash('sha256', `${running}:${eventHash}`);
 }
 
-/** The last one made, unchecked. */
-export async function storedCheckpoint(db: Queryable): Promise<Checkpoint | undefined> {
-  const [row] = await db.query<{ checkpoint: Checkpoint }>(
-    'SELECT checkpoint FROM checkpoints ORDER BY position DESC LIMIT 1',
+/** The log or its last checkpoint has been tampered with, so no new checkpoint is signed. */
+export class DamagedLogError extends Error {
+  constructor(problem: string) {
+    super(`${problem}. Run \`synclog verify\`.`);
+  }
+}
+
+/** The last one made. Its signature is unchecked, and `checkpoint` is undefined if the row holds none. */
+export async function storedCheckpoint(
+  db: Queryable,
+): Promise<{ position: number; checkpoint?: Checkpoint } | undefined> {
+  const [row] = await db.query<{ position: number; text: string }>(
+    'SELECT position, checkpoint::text AS text FROM checkpoints ORDER BY position DESC LIMIT 1',
   );
-  return row?.checkpoint;
+  return row && { position: row.position, checkpoint: parseAs(Checkpoint, row.text) };
 }
 
 /**
@@ -44,20 +53,27 @@ export async function storedCheckpoint(db: Queryable): Promise<Checkpoint | unde
  * rewrite of earlier events is not signed afresh but fails against it.
  */
 export async function latestCheckpoint({ db, log, keyring }: Store): Promise<Checkpoint> {
-  const last = await storedCheckpoint(db);
+  const stored = await storedCheckpoint(db);
+  const last = stored?.checkpoint;
+  if (stored && !last)
+    throw new DamagedLogError(`The stored checkpoint of position ${stored.position} has been edited`);
   const head = await readHead(db);
   if (last) {
     const signer = checkSignature(last, keyring.ids.signing);
-    if ('problem' in signer) throw new Error(`The stored checkpoint ${signer.problem}. Run \`synclog verify\`.`);
-    if (last.position > head) throw new Error('The log ends before its last checkpoint. Run `synclog verify`.');
+    if ('problem' in signer)
+      throw new DamagedLogError(`The stored checkpoint of position ${stored.position} ${signer.problem}`);
+    if (last.position > head) throw new DamagedLogError(`The log ends at position ${head}, before its last checkpoint`);
     if (last.position === head) return last;
   }
-  const identity = await readLogIdentity(log);
-  if (!identity) throw new Error('The log is empty.');
+  const [first] = await log.readAll({ after: 0, limit: 1 });
+  if (!first) throw new Error('The log is empty.');
+  const id = textAt(first.data, 'log');
+  if (first.type !== 'LogCreated' || !id)
+    throw new DamagedLogError('The event at position 1 is missing, or has been edited');
 
   const runningHash = await hashEvents(db, last?.runningHash ?? ZERO_HASH, last?.position ?? 0, head);
   const time = new Date().toISOString();
-  const statement = { kind: 'checkpoint' as const, log: identity.log, position: head, runningHash, time };
+  const statement = { kind: 'checkpoint' as const, log: id, position: head, runningHash, time };
   const checkpoint = signStatement(statement, keyring);
   await db.query(
     `WITH replaced AS (DELETE FROM checkpoints WHERE position < $1)
@@ -71,12 +87,14 @@ async function hashEvents(db: Queryable, start: string, after: number, head: num
   let running = start;
   for (let from = after; from < head; from += HASHES_PER_READ) {
     const until = Math.min(from + HASHES_PER_READ, head);
-    const rows = await db.query<{ hash: string }>(
-      'SELECT hash FROM events WHERE position > $1 AND position <= $2 ORDER BY position',
+    const rows = await db.query<{ position: number; hash: string }>(
+      'SELECT position, hash FROM events WHERE position > $1 AND position <= $2 ORDER BY position',
       [from, until],
     );
-    if (rows.length < until - from)
-      throw new Error(`The log has a gap after position ${from}. Run \`synclog verify\`.`);
+    if (rows.length < until - from) {
+      const present = rows.filter(({ position }, index) => position === from + index + 1).length;
+      throw new DamagedLogError(`The log has a gap at position ${from + present + 1}`);
+    }
     for (const row of rows) running = extendRunningHash(running, row.hash);
   }
   return running;

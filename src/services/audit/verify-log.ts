@@ -9,6 +9,7 @@ import { type Checkpoint, extendRunningHash, storedCheckpoint } from '../../infr
 import { checkSignature, trustedKeyId } from '../../infra/log/signing.js';
 import { Findings, type Verdict } from './verdict.js';
 import { verifyBlobs } from './verify-blobs.js';
+import { verifyProjections } from './verify-projections.js';
 
 export interface VerifyOptions {
   /** One that was saved earlier, out of the database administrator's reach. */
@@ -33,12 +34,16 @@ export async function verifyEvents(
   return verifier.findings.verdict();
 }
 
-/** As `verifyEvents`, and also checks the blobs, and the log against the store's counters and its last checkpoint. */
-export async function verifyLog({ db, keyring }: Store, options: VerifyOptions = {}): Promise<Verdict> {
+/** As `verifyEvents`, and also checks the blobs and the history's tables, and the log against the store's counters and its last checkpoint. */
+export async function verifyLog(store: Store, options: VerifyOptions = {}): Promise<Verdict> {
+  const { db, keyring } = store;
   const verifier = new LogVerifier();
   const { findings } = verifier;
   const stored = await storedCheckpoint(db);
-  if (stored) verifier.expect(stored, 'The stored checkpoint', keyring.ids.signing);
+  if (stored?.checkpoint)
+    verifier.expect(stored.checkpoint, 'The stored checkpoint', keyring.ids.signing, stored.position);
+  else if (stored)
+    findings.report(stored.position, `The stored checkpoint of position ${stored.position} has been edited.`);
   findings.signer = null;
   const trustedId = trustedKeyId(options.publicKey);
   if (options.checkpoint) verifier.expect(options.checkpoint, 'The checkpoint', trustedId);
@@ -48,6 +53,8 @@ export async function verifyLog({ db, keyring }: Store, options: VerifyOptions =
   verifier.end(head);
   await checkTips(db, verifier.chains.tips, findings);
   await verifyBlobs(db, findings);
+  // Events that were tampered with may not fold, and are the graver finding.
+  if (findings.verdict().ok) await verifyProjections(store, findings);
   return findings.verdict();
 }
 
@@ -59,9 +66,10 @@ class LogVerifier {
   private runningHash = ZERO_HASH;
   private log: string | undefined;
 
-  expect(checkpoint: Checkpoint, name: string, trustedId: string | undefined): void {
+  expect(checkpoint: Checkpoint, name: string, trustedId: string | undefined, position = checkpoint.position): void {
     const signer = checkSignature(checkpoint, trustedId);
-    if ('problem' in signer) return this.findings.report(null, `${name} ${signer.problem}.`);
+    if ('problem' in signer)
+      return this.findings.report(position, `${name} of position ${position} ${signer.problem}.`);
     this.findings.signer = signer;
     this.checkpoints.push({ checkpoint, name });
   }

@@ -118,7 +118,8 @@ function findingOn(
   if (our.status === 'OutOfSync') {
     const verb = our.requiresPruning ? 'prune' : our.health?.status === 'Missing' ? 'create' : 'change';
     const agrees = theirStatus === 'OutOfSync' && (valueAt(their, 'requiresPruning') === true) === (verb === 'prune');
-    const message = `the first sync would ${verb} ${name}${agrees ? '' : ", and Argo CD's would not"}`;
+    // Without a list, Argo CD has never compared this application, and has no view of it.
+    const message = `the first sync would ${verb} ${name}${agrees || !hasList ? '' : ", and Argo CD's would not"}`;
     return (agrees ? warning : blocker)(verb === 'prune' ? 'prune' : 'change', message, resource);
   }
   if (our.status !== 'Synced' || !hasList || theirStatus === 'Synced') return undefined;

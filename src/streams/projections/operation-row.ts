@@ -17,7 +17,7 @@ export interface OperationRow extends Omit<HistoryEntry, 'application' | 'revisi
   /** Where `images` was copied from. */
   plan: Digest<Plan> | null;
   failedOn: ResourceRef[];
-  /** The tasks of the running attempt whose last dry-run found a difference. A write of any other changes nothing. */
+  /** The tasks of the running attempt whose last dry-run found a difference. Only an older synclog reads it, during an upgrade. */
   differing: number[];
   leadMs: number | null;
   recoveryMs: number | null;

@@ -3,6 +3,7 @@ import { Feed } from '../../infra/log/feed.js';
 import type { Store } from '../../infra/log/store.js';
 import type { Logger } from '../../lib/logger.js';
 import type { DocumentCache } from '../store/documents.js';
+import { RunningOperations } from './write/operation-states.js';
 import { projectNext } from './write/project-next.js';
 
 export { rebuildProjections } from './rebuild.js';
@@ -36,6 +37,7 @@ class Projector implements Projections {
     { maxItems: Infinity },
   );
   private readonly unwatch: () => void;
+  private readonly running = new RunningOperations();
   private position = 0;
   private timer: NodeJS.Timeout | undefined;
   private stopped = false;
@@ -73,7 +75,7 @@ class Projector implements Projections {
     const head = await store.log.head();
     // Only another process can have emptied the read models since we last looked.
     if (store.db.embedded && this.position >= head) return;
-    do this.position = await projectNext(store.db, documents, head);
+    do this.position = await projectNext(store.db, documents, this.running, head);
     while (this.position < head && !this.stopped);
   }
 }

@@ -4,6 +4,7 @@ import type { Store } from '../../infra/log/store.js';
 import { DocumentCache, MissingDocumentError } from '../store/documents.js';
 import { applicationAggregate } from '../application/load-state.js';
 import { StreamFold } from '../store/fold.js';
+import { RunningOperations } from './write/operation-states.js';
 import { projectNext } from './write/project-next.js';
 
 export interface Rebuilt {
@@ -19,8 +20,9 @@ export async function rebuildProjections(store: Store): Promise<Rebuilt> {
   const documents = new DocumentCache(store.blobs);
   await store.db.query('SELECT reset_projections()');
   const head = await store.log.head();
+  const running = new RunningOperations();
   let position = 0;
-  while (position < head) position = await projectNext(store.db, documents, head);
+  while (position < head) position = await projectNext(store.db, documents, running, head);
   await store.db.query('ANALYZE operations, drift');
   return { position, ...(await rebuildSnapshots(store, documents)) };
 }

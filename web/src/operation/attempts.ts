@@ -1,6 +1,10 @@
+import type { Digest } from '../../../src/domain/documents.js';
+import { isTaskEvent } from '../../../src/domain/operation/evolve-task.js';
+import { evolveOperation } from '../../../src/domain/operation/evolve.js';
+import { type OperationState, startOperation } from '../../../src/domain/operation/state.js';
+import { resourceKey } from '../../../src/domain/resource.js';
 import type { Event, Plan, Step } from '../api/types.js';
-import { keyOf } from '../lib/text.js';
-import { isTaskEvent, Track } from './track.js';
+import { Track } from './track.js';
 
 export interface Wave extends Step {
   tracks: Track[];
@@ -20,75 +24,61 @@ export interface Attempt {
   waves: Wave[];
 }
 
+/** Lays an attempt out in time. What each task has come to is for the operation's own fold to say. */
 class AttemptBuilder {
   readonly attempt: Attempt;
   private tracks: Track[] = [];
-  private byResource = new Map<string, Track[]>();
 
   constructor(number: number, start: Event) {
     this.attempt = { number, start, last: start, outcome: 'Running', waves: [] };
   }
 
-  add(event: Event, plans: ReadonlyMap<string, Plan>): void {
+  /** `operation` has the event folded in already. */
+  add(operation: OperationState, event: Event): void {
     if (this.attempt.ended) return;
     this.attempt.last = event;
-    if (isTaskEvent(event)) return this.tracks[event.data.task]?.record(event);
-    switch (event.type) {
-      case 'PlanCreated':
-        return this.layOut(plans.get(event.data.plan), event);
-      case 'WaveStarted': {
-        const { phase, wave } = event.data;
-        return this.turnTo(
-          this.attempt.waves.find((step) => step.phase === phase && step.wave === wave),
-          event,
-        );
+    const { tasksByKey, step, retry } = operation.attempt;
+    if (isTaskEvent(event)) return this.tracks[event.data.task]?.sample(operation, event, true);
+    if (event.type === 'ResourceChanged') {
+      for (const { index } of tasksByKey.get(resourceKey(event.data.resource)) ?? [])
+        this.tracks[index]?.sample(operation, event, true);
+      return;
+    }
+
+    if (event.type === 'PlanCreated') this.layOut(operation, event);
+    const isOver = operation.ended !== null || retry !== null;
+    if (isOver) {
+      this.attempt.ended = event;
+      this.attempt.outcome = operation.ended?.type === 'OperationSucceeded' ? 'Succeeded' : 'Failed';
+    }
+    this.attempt.waves.forEach((wave, index) => {
+      if (index === step && !isOver) wave.start ??= event;
+      else if (wave.start && !wave.end) {
+        wave.end = event;
+        for (const track of wave.tracks) track.sample(operation, event, false);
       }
-      case 'ResourceChanged':
-        return this.byResource
-          .get(keyOf(event.data.resource))
-          ?.forEach((track) => track.observe(event.data.live, event));
-      case 'OperationSucceeded':
-        return this.finish('Succeeded', event);
-      case 'RetryScheduled':
-      case 'OperationFailed':
-        return this.finish('Failed', event);
-    }
+    });
   }
 
-  private layOut(plan: Plan | undefined, event: Event): void {
-    this.tracks = plan?.tasks.map((task, index) => new Track(task, index)) ?? [];
-    this.byResource = new Map();
-    const waves: Wave[] = plan?.steps.map((step) => ({ ...step, tracks: [] })) ?? [];
-    for (const track of this.tracks) {
-      const key = keyOf(track.task.resource);
-      this.byResource.set(key, [...(this.byResource.get(key) ?? []), track]);
-      waves[track.task.step]?.tracks.push(track);
-    }
-    Object.assign(this.attempt, { planned: event, waves });
-    this.turnTo(waves[0], event);
-  }
-
-  private turnTo(next: Wave | undefined, event: Event): void {
-    for (const wave of this.attempt.waves.filter(({ start, end }) => start && !end)) {
-      wave.end = event;
-      for (const track of wave.tracks) track.stopWaiting(event);
-    }
-    if (next) next.start = event;
-  }
-
-  private finish(outcome: Attempt['outcome'], event: Event): void {
-    this.turnTo(undefined, event);
-    Object.assign(this.attempt, { outcome, ended: event });
+  private layOut({ attempt: { plan, tasks } }: OperationState, event: Event): void {
+    this.tracks = tasks.map((task) => new Track(task, task.index));
+    this.attempt.planned = event;
+    this.attempt.waves = plan?.steps.map((step) => ({ ...step, tracks: [] })) ?? [];
+    for (const track of this.tracks) this.attempt.waves[track.task.step]?.tracks.push(track);
   }
 }
 
 /** From an operation's events, with the changes to its resources between them, and its plans by digest. */
 export function attemptsOf(events: Event[], plans: ReadonlyMap<string, Plan>): Attempt[] {
-  const builders: AttemptBuilder[] = [];
-  for (const event of events) {
-    if (event.type === 'OperationStarted') builders.push(new AttemptBuilder(1, event));
-    else if (event.type === 'AttemptStarted') builders.push(new AttemptBuilder(event.data.attempt, event));
-    else builders.at(-1)?.add(event, plans);
+  const start = events.find((event) => event.type === 'OperationStarted');
+  if (!start) return [];
+  const operation = startOperation(start);
+  const documents = { read: <T>(digest: Digest<T>) => plans.get(digest) as T };
+  const builders = [new AttemptBuilder(1, start)];
+  for (const event of events.slice(events.indexOf(start) + 1)) {
+    evolveOperation(operation, event, documents);
+    if (event.type === 'AttemptStarted') builders.push(new AttemptBuilder(event.data.attempt, event));
+    else builders.at(-1)?.add(operation, event);
   }
   return builders.map(({ attempt }) => attempt);
 }

@@ -1,15 +1,16 @@
 import { describeEvent } from '../../../src/domain/events/describe.js';
 import type { Task } from '../api/types.js';
 import type { Look } from '../ui/status.js';
-import type { Moment, TaskState } from './track.js';
+import type { Moment, TaskLabel } from './track.js';
 
-const LOOKS: Record<TaskState, Look> = {
+const LOOKS: Record<TaskLabel, Look> = {
   pending: { tone: 'quiet', icon: 'pending', label: 'Pending' },
   deferred: { tone: 'quiet', icon: 'diamond', label: 'Dry-run deferred' },
   checked: { tone: 'quiet', icon: 'check', label: 'Dry-run passed' },
   writing: { tone: 'busy', icon: 'edit', label: 'Applying' },
   deleting: { tone: 'busy', icon: 'trash', label: 'Deleting' },
   waiting: { tone: 'busy', icon: 'clock', label: 'Waiting for health' },
+  unfinished: { tone: 'warn', icon: 'clock', label: 'Not yet healthy' },
   created: { tone: 'good', icon: 'ok', label: 'Created' },
   configured: { tone: 'good', icon: 'ok', label: 'Configured' },
   unchanged: { tone: 'quiet', icon: 'same', label: 'Unchanged' },
@@ -21,9 +22,12 @@ const LOOKS: Record<TaskState, Look> = {
 
 const WAITS: Partial<Record<Task['type'], string>> = { Hook: 'Running', Prune: 'Waiting for deletion' };
 
+const UNFINISHED: typeof WAITS = { Hook: 'Did not finish', Prune: 'Not yet gone' };
+
 export function lookOf({ state, cause }: Moment, task: Task, { isOver }: { isOver: boolean }): Look {
   const look = LOOKS[state];
   if (state === 'waiting') return { ...look, label: WAITS[task.type] ?? look.label };
+  if (state === 'unfinished') return { ...look, label: UNFINISHED[task.type] ?? look.label };
   if (state === 'pending' && isOver) return { ...look, label: 'Not reached' };
   return cause?.type === 'DryRunFailed' ? { ...look, label: 'Dry-run failed' } : look;
 }

@@ -1,18 +1,17 @@
-import type { Event, Observation, Task } from '../api/types.js';
+import type { Event } from '../../../src/domain/events/index.js';
+import { isTaskEvent } from '../../../src/domain/operation/evolve-task.js';
+import type { OperationState } from '../../../src/domain/operation/state.js';
+import { progressOf } from '../../../src/domain/operation/task-progress.js';
+import type { TaskState } from '../../../src/domain/operation/task.js';
 
-type TaskEvent = Extract<Event, { data: { task: number } }>;
-
-export function isTaskEvent(event: Event): event is TaskEvent {
-  return 'task' in event.data;
-}
-
-export type TaskState =
+export type TaskLabel =
   | 'pending'
   | 'deferred'
   | 'checked'
   | 'writing'
   | 'deleting'
   | 'waiting'
+  | 'unfinished'
   | 'created'
   | 'configured'
   | 'unchanged'
@@ -23,7 +22,7 @@ export type TaskState =
 
 export interface Moment {
   position: number;
-  state: TaskState;
+  state: TaskLabel;
   /** The event that brought it about, if that was about this resource. */
   cause?: Event;
 }
@@ -41,18 +40,44 @@ export interface Mark {
   isChore?: boolean;
 }
 
-/** What one attempt did with one task of its plan. */
+/** Where the operation's own fold has the task, in a word. */
+function labelOf(task: TaskState, { attempt, ended }: OperationState): TaskLabel {
+  const { stage, intent, type } = task;
+  // A write with a purpose prepares for the task or tidies up after it, and is not its result.
+  if (intent && !intent.data.purpose) return intent.type === 'PruneStarted' ? 'deleting' : 'writing';
+  switch (stage.name) {
+    case 'unchecked':
+    case 'checked':
+      return task.deferral === null ? 'pending' : 'deferred';
+    case 'postponed':
+    case 'vacating':
+      return 'deferred';
+    case 'settled':
+      return 'unchanged';
+    case 'ready':
+      return !stage.next ? 'unchanged' : stage.next.purpose ? 'deferred' : 'checked';
+    case 'written': {
+      const isDone = type === 'Namespace' || (type !== 'Hook' && progressOf(task) === 'done');
+      const hasMovedOn = ended?.type === 'OperationSucceeded' || (task.step < attempt.step && !attempt.failure);
+      if (isDone || hasMovedOn) return stage.action;
+      return ended || attempt.retry || task.step < attempt.step ? 'unfinished' : 'waiting';
+    }
+    case 'finished':
+      return 'completed';
+    default:
+      return stage.name;
+  }
+}
+
+/** What one attempt did with one task of its plan, over time. */
 export class Track {
   readonly moments: Moment[] = [];
   readonly marks: Mark[] = [];
   private write?: Mark;
   private wait?: Mark;
-  private differs = true;
-  /** What it will have come to once it is no longer waited for. */
-  private outcome: TaskState = 'created';
 
   constructor(
-    readonly task: Task,
+    readonly task: TaskState,
     readonly index: number,
   ) {}
 
@@ -61,108 +86,35 @@ export class Track {
     return latest ?? { position, state: this.task.settled ? 'unchanged' : 'pending' };
   }
 
-  record(event: TaskEvent): void {
-    switch (event.type) {
-      case 'DryRunPassed':
-        this.point('dry-run', event);
-        this.differs = event.data.live === null || event.data.differences.length > 0;
-        return this.become(event.data.next ? 'checked' : 'unchanged', event);
-      case 'DryRunDeferred':
-        this.point('deferred', event);
-        return this.become('deferred', event);
-      case 'DryRunFailed':
-        this.point('dry-run', event).failed = true;
-        return this.become('failed', event);
-      case 'NamespaceApplyStarted':
-      case 'ApplyStarted':
-      case 'PruneStarted': {
-        const deletes = event.type === 'PruneStarted';
-        this.write = this.begin(deletes ? 'delete' : 'write', event);
-        this.write.isChore = !deletes && event.data.purpose !== undefined;
-        // A write with a purpose prepares for the task or tidies up after it, and is not its result.
-        if (!event.data.purpose) this.become(deletes ? 'deleting' : 'writing', event);
-        return;
-      }
-      case 'NamespaceCreated':
-      case 'NamespaceUpdated':
-      case 'ApplySucceeded':
-      case 'PruneSucceeded':
-        end(this.write, event);
-        if (!event.data.purpose) this.settle(this.outcomeOf(event), event.data.live, event);
-        return;
-      case 'NamespaceApplyFailed':
-      case 'ApplyFailed':
-      case 'PruneFailed':
-        end(this.write, event, { failed: true });
-        if (!['ReleaseHook', 'HookCleanup', 'Fence'].includes(event.data.purpose ?? '')) this.become('failed', event);
-        return;
-      case 'PruneSkipped':
-        return this.become('skipped', event);
-      case 'ResourceRead':
-        if (!event.data.failure) this.observe(event.data.live, event);
-        return;
-      case 'HookSucceeded':
-        end(this.wait, event);
-        return this.become('completed', event);
-      case 'WaitFailed':
-        end(this.isWaiting ? this.wait : this.begin('wait', event), event, { failed: true });
-        return this.become('failed', event);
-      case 'EvidenceRecorded':
-        return;
-    }
+  /** Takes note of the task as it stands after an event. `isCause` if that was about this resource. */
+  sample(operation: OperationState, event: Event, isCause: boolean): void {
+    const before = this.at(event.position).state;
+    // A wave that has passed was healthy then, whatever becomes of its objects later.
+    const isFinal =
+      !isTaskEvent(event) && ['created', 'configured', 'unchanged', 'pruned'].includes(before) && this.write;
+    const state = isFinal ? before : labelOf(this.task, operation);
+    if (isCause) this.draw(event);
+    if (state === 'waiting' && before !== 'waiting') this.wait = this.begin('wait', event);
+    if (state !== 'waiting') end(this.wait, event, { failed: state === 'failed' || undefined });
+    if (state !== before || (isCause && state === 'waiting'))
+      this.moments.push({ position: event.position, state, cause: isCause ? event : undefined });
   }
 
-  observe(live: Observation | null, event: Event): void {
-    if (!this.isWaiting) return;
-    const isReady = this.isReady(live);
-    if (isReady) end(this.wait, event);
-    this.become(isReady ? this.outcome : 'waiting', event);
-  }
-
-  /** The operation has moved on: it does not wait for the health of its last wave, nor after a failure. */
-  stopWaiting(event: Event): void {
-    if (!this.isWaiting) return;
-    end(this.wait, event);
-    this.moments.push({ position: event.position, state: this.outcome });
-  }
-
-  private get isWaiting(): boolean {
-    return this.wait?.toMs === null;
-  }
-
-  private outcomeOf(event: TaskEvent): TaskState {
-    if (event.type === 'PruneSucceeded') return 'pruned';
-    if (event.type === 'NamespaceCreated' || (event.type === 'ApplySucceeded' && event.data.created)) return 'created';
-    return this.differs ? 'configured' : 'unchanged';
-  }
-
-  private settle(outcome: TaskState, live: Observation | null, event: Event): void {
-    this.outcome = outcome;
-    if (!this.isReady(live)) this.wait = this.begin('wait', event);
-    this.become(this.isWaiting ? 'waiting' : outcome, event);
-  }
-
-  private isReady(live: Observation | null): boolean {
-    if (this.task.type === 'Namespace') return true;
-    if (this.task.type === 'Prune') return !live?.deleting;
-    // A hook's end is an event of its own.
-    if (this.task.type === 'Hook') return false;
-    return live !== null && !live.behind && (live.health?.status ?? 'Healthy') === 'Healthy';
-  }
-
-  private become(state: TaskState, cause: Event): void {
-    this.moments.push({ position: cause.position, state, cause });
+  private draw(event: Event): void {
+    const { type, data } = event;
+    if (type === 'DryRunPassed' || type === 'DryRunFailed')
+      end(this.begin('dry-run', event), event, { failed: type === 'DryRunFailed' || undefined });
+    else if (type === 'DryRunDeferred') end(this.begin('deferred', event), event);
+    else if (type === 'WaitFailed' && this.wait?.toMs !== null) this.wait = this.begin('wait', event);
+    else if (this.task.intent === event) {
+      this.write = this.begin(type === 'PruneStarted' ? 'delete' : 'write', event);
+      this.write.isChore = type !== 'PruneStarted' && this.task.intent.data.purpose !== undefined;
+    } else if ('auditId' in data) end(this.write, event, { failed: 'reason' in data || undefined });
   }
 
   private begin(kind: Mark['kind'], { position, time }: Event): Mark {
     const mark: Mark = { kind, position, fromMs: Date.parse(time), toMs: null };
     this.marks.push(mark);
-    return mark;
-  }
-
-  private point(kind: Mark['kind'], event: Event): Mark {
-    const mark = this.begin(kind, event);
-    end(mark, event);
     return mark;
   }
 }

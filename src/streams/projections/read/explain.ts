@@ -10,15 +10,14 @@ import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
 import type { Store } from '../../../infra/log/store.js';
 import { type DocumentCache, MissingDocumentError } from '../../store/documents.js';
 import { loadState } from '../../application/load-state.js';
-import type { AttemptSummary, Explanation, OperationDetail, ResourceEvidence } from '../../../contract/records.js';
+import type { Explanation, OperationDetail, ResourceEvidence } from '../../../contract/records.js';
+import { foldOwnEvent, type OperationStates } from '../write/operation-states.js';
 import { findLastGood } from './find-operations.js';
 import { type FindDocument, manifestDiffs } from './manifest-diffs.js';
 
-const MOST_ATTEMPTS = 50;
 const MOST_MILESTONES = 1000;
 
 const MILESTONES: EventType[] = [
-  'OperationStarted',
   'AttemptStarted',
   'AttemptFailed',
   'EvidenceRecorded',
@@ -36,7 +35,10 @@ export async function explain(store: Store, cache: DocumentCache, operation: Ope
   };
   const [events, good] = await Promise.all([readMilestones(store.db, operation.id), findLastGood(store.db, operation)]);
 
-  const end = events.find((event) => event.type === 'OperationSucceeded' || event.type === 'OperationFailed');
+  const states: OperationStates = new Map();
+  for (const event of events) foldOwnEvent(states, event, { find: () => undefined });
+  const folded = states.get(operation.id);
+  const end = folded?.ended;
   const lastFailed = events.findLast((event) => event.type === 'AttemptFailed');
   const failure = end?.type === 'OperationSucceeded' ? undefined : (end ?? lastFailed)?.data;
   const results = end ? await find(end.data.results) : await runningResults(store, cache, operation, redacted);
@@ -47,7 +49,7 @@ export async function explain(store: Store, cache: DocumentCache, operation: Ope
 
   return {
     operation,
-    attempts: attemptsOf(events).slice(-MOST_ATTEMPTS),
+    attempts: folded?.history.attempts ?? [],
     failures: failure?.failures ?? [],
     toolOutput: (failure?.output && (await find(failure.output))?.text) ?? null,
     resources: (results ?? []).map(({ version, progress, images, failure, ...outcome }) => outcome),
@@ -60,7 +62,10 @@ export async function explain(store: Store, cache: DocumentCache, operation: Ope
 
 async function readMilestones(db: Queryable, id: string): Promise<Event[]> {
   const newestFirst = await db.query<Envelope>(
-    `SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 AND type || '' = ANY($2) ORDER BY position DESC LIMIT $3`,
+    `(SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 AND type || '' = ANY($2) ORDER BY position DESC LIMIT $3)
+     UNION ALL
+     (SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 AND type || '' = 'OperationStarted' ORDER BY position LIMIT 1)
+     ORDER BY position DESC`,
     [id, MILESTONES, MOST_MILESTONES],
   );
   return asEvents(newestFirst.reverse());
@@ -85,28 +90,6 @@ async function runningResults(
     redacted.add(error.digest);
     return [];
   }
-}
-
-function attemptsOf(events: Event[]): AttemptSummary[] {
-  const attempts: AttemptSummary[] = [];
-  for (const event of events) {
-    if (event.type === 'OperationStarted' || event.type === 'AttemptStarted') {
-      const attempt = event.type === 'AttemptStarted' ? event.data.attempt : 1;
-      const open = { finishedAt: null, message: '', failures: [], retryAt: null };
-      attempts.push({ attempt, startedAt: event.time, phase: 'Running', ...open });
-    }
-    const current = attempts.at(-1);
-    if (!current) continue;
-    if (event.type === 'RetryScheduled') current.retryAt = event.data.at;
-    if (event.type === 'OperationSucceeded') {
-      Object.assign(current, { phase: 'Succeeded', message: event.data.message, finishedAt: event.time });
-    }
-    if (event.type === 'AttemptFailed' || (event.type === 'OperationFailed' && current.finishedAt === null)) {
-      const { phase, message, cause, failures } = event.data;
-      Object.assign(current, { phase, message, cause, failures, finishedAt: event.time });
-    }
-  }
-  return attempts;
 }
 
 /** That of the last attempt which left any. */

@@ -67,11 +67,11 @@ export async function saveModels(db: Queryable, { afterBatch, reached, models, d
 }
 
 /** PostgreSQL's `text` cannot hold a NUL, which the log and its blobs can. */
-function withoutNul(_key: string, value: unknown): unknown {
+export function withoutNul(_key: string, value: unknown): unknown {
   return typeof value === 'string' ? value.replaceAll('\0', '\uFFFD').toWellFormed() : value;
 }
 
-function operationColumns(row: OperationRow): Record<string, unknown> {
+export function operationColumns(row: OperationRow): Record<string, unknown> {
   const changed = { created: 0, configured: 0, pruned: 0 };
   for (const { action } of row.changes) changed[action] += 1;
   const derived = {
@@ -100,7 +100,7 @@ function termsOf(row: OperationRow): string[] {
   ];
 }
 
-function driftColumns({ position, stream, time, data }: Event<'DriftDetected'>): Record<string, unknown> {
+export function driftColumns({ position, stream, time, data }: Event<'DriftDetected'>): Record<string, unknown> {
   const namespace = applicationOf(stream)?.namespace ?? '';
   return { position, stream, namespace, time, ...data, terms: resourceTerms(data.resource) };
 }

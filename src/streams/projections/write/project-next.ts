@@ -5,14 +5,20 @@ import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
 import type { DocumentCache } from '../../store/documents.js';
 import { foldBatch, PROJECTED_TYPES } from './fold-batch.js';
 import { loadModels, saveModels } from './models.js';
+import { plansOf, RunningOperations } from './operation-states.js';
 
-const POSITIONS_PER_BATCH = 4000;
+export const POSITIONS_PER_BATCH = 4000;
 
 /**
  * Moves the read models one batch towards `head`, and says how far they have come. Nothing is locked meanwhile: if
  * another process writes first, the database refuses this batch, and the next call starts from that one's.
  */
-export async function projectNext(db: Queryable, cache: DocumentCache, head: number): Promise<number> {
+export async function projectNext(
+  db: Queryable,
+  cache: DocumentCache,
+  running: RunningOperations,
+  head: number,
+): Promise<number> {
   const [progress] = await db.query<{ position: number; batch: number }>(
     'SELECT position, batch FROM projection_progress',
   );
@@ -23,19 +29,23 @@ export async function projectNext(db: Queryable, cache: DocumentCache, head: num
   const events = await readProjected(db, progress.position, reached);
   for (const event of events) if (event.type === 'BlobRedacted') cache.forget(event.data.digest);
   const documents = cache.open();
-  await documents.load(events.map((event) => (event.type === 'PlanCreated' ? event.data.plan : undefined)));
-
-  const models = foldBatch(await loadModels(db, events), events, (digest) => documents.find(digest));
+  await documents.load(plansOf(events));
+  const before = await loadModels(db, events);
+  const unfinished = before.operations.filter(({ finishedAt }) => finishedAt === null).map(({ id }) => id);
+  const states = await running.take(db, documents, unfinished, progress.position);
+  const models = foldBatch(before, states, events, documents);
+  running.keep(states, reached);
   const drift = events.filter((event) => event.type === 'DriftDetected');
   const isWritten = await saveModels(db, { afterBatch: progress.batch, reached, models, drift });
   return isWritten ? reached : progress.position;
 }
 
-async function readProjected(db: Queryable, after: number, until: number): Promise<Event[]> {
-  // `type || ''` keeps the planner to the range of positions, and off the index by type.
+export async function readProjected(db: Queryable, after: number, until: number): Promise<Event[]> {
+  // `|| ''` keeps the planner to the range of positions, and off the other indexes.
   const envelopes = await db.query<Envelope>(
     `SELECT ${ENVELOPE_COLUMNS} FROM events
-     WHERE position > $1 AND position <= $2 AND type || '' = ANY($3) ORDER BY position`,
+     WHERE position > $1 AND position <= $2 AND (operation || '' IS NOT NULL OR type || '' = ANY($3))
+     ORDER BY position`,
     [after, until, PROJECTED_TYPES],
   );
   return asEvents(envelopes);
