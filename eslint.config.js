@@ -1,6 +1,7 @@
 import eslint from '@eslint/js';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import { layers } from './dev/eslint-layers.js';
 
 export default typescript.config(
   { ignores: ['dist', '.tools', 'coverage'] },
@@ -27,6 +28,7 @@ export default typescript.config(
       '@typescript-eslint/no-non-null-assertion': 'error',
     },
   },
+  { files: ['src/**/*.ts'], plugins: { synclog: { rules: { layers } } }, rules: { 'synclog/layers': 'error' } },
   {
     files: ['src/domain/**/*.ts'],
     rules: {
@@ -34,11 +36,6 @@ export default typescript.config(
         'error',
         {
           patterns: [
-            {
-              regex:
-                '^(\\.\\./)+(log|state|effects|transport|sources|cluster|secrets|watcher|worker|api|projections|audit|cli|runtime)/',
-              message: 'Imports point inward: the domain depends on no other layer.',
-            },
             {
               regex: '^(@nestjs/|@kubernetes/|typeorm|pg$|kafkajs|node:(?!crypto$|util$))',
               message: 'The domain does no I/O.',

@@ -1,6 +1,5 @@
 export const SYSTEM_STREAM = 'system';
-/** Sign-ins, tokens and the policy. */
-export const ACCESS_STREAM = 'access';
+
 export const APPLICATION_STREAMS = 'application/';
 export const PROJECT_STREAMS = 'project/';
 

@@ -49,10 +49,13 @@ describe("an operation's timeline", () => {
   };
   const health = (status: string) => ({ health: { status } });
   const timeline = (...steps: [string, object?][]) => {
-    const all: [string, object?][] = [['OperationStarted'], ['PlanCreated', { plan: 'p' }], ...steps];
+    const context = { cluster: { server: 'here' } };
+    const all: [string, object?][] = [['OperationStarted', { context }], ['PlanCreated', { plan: 'p' }], ...steps];
     const events = all.map(([type, data = {}], at) => ({
       type,
-      data,
+      data: { cluster: 'here', ...data },
+      stream: 'application/argocd/shop',
+      operation: type === 'ResourceChanged' ? null : 'op',
       position: at,
       time: new Date(at * 1000).toISOString(),
     }));
@@ -60,8 +63,8 @@ describe("an operation's timeline", () => {
   };
   const applied: [string, object][] = [
     ['DryRunPassed', { task: 0, live: {}, differences: ['spec.replicas'], next: {} }],
-    ['ApplyStarted', { task: 0 }],
-    ['ApplySucceeded', { task: 0, live: health('Progressing') }],
+    ['ApplyStarted', { task: 0, precondition: {} }],
+    ['ApplySucceeded', { task: 0, auditId: '1', live: health('Progressing') }],
   ];
 
   it("tells a resource's state at each event, and how long it was waited for", () => {
@@ -81,9 +84,20 @@ describe("an operation's timeline", () => {
     expect(attempt!.waves[0]!.tracks[0]!.at(5).state).toBe('configured');
   });
 
+  it('shows no success for what a terminated sync was waiting for', () => {
+    const [attempt] = timeline(
+      ...applied,
+      ['TerminateRequested'],
+      ['AttemptFailed', { failures: [] }],
+      ['OperationFailed'],
+    );
+    expect(attempt!.waves.map(({ tracks }) => tracks[0]!.at(7).state)).toEqual(['unfinished', 'pending']);
+  });
+
   it('keeps a hook failed while it is tidied away, and starts a retry afresh', () => {
     const attempts = timeline(
       ['WaveStarted', { phase: 'PostSync', wave: 0 }],
+      ['DryRunPassed', { task: 1, live: null, differences: [], next: {} }],
       ['ApplyStarted', { task: 1 }],
       ['ApplySucceeded', { task: 1, created: true, live: health('Progressing') }],
       ['WaitFailed', { task: 1 }],
@@ -93,11 +107,11 @@ describe("an operation's timeline", () => {
       ['AttemptStarted', { attempt: 2 }],
       ['PlanCreated', { plan: 'p' }],
     );
-    expect(attempts.map(({ outcome, waves }) => [outcome, waves[1]!.tracks[0]!.at(10).state])).toEqual([
+    expect(attempts.map(({ outcome, waves }) => [outcome, waves[1]!.tracks[0]!.at(11).state])).toEqual([
       ['Failed', 'failed'],
       ['Running', 'pending'],
     ]);
-    expect([8, 9].map((position) => attemptAt(attempts, position)?.number)).toEqual([1, 2]);
+    expect([9, 10].map((position) => attemptAt(attempts, position)?.number)).toEqual([1, 2]);
   });
 });
 

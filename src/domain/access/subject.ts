@@ -31,19 +31,3 @@ export const WHOLE_LOG = { resource: 'audit' } as const;
 export function applicationSubject({ namespace, name }: ApplicationId, project: string): NamespacedSubject {
   return { resource: 'applications', project, namespace, name };
 }
-
-/** As a line of the policy names it. */
-export function objectOf(subject: Subject, controlNamespace: string): string {
-  if (subject.resource === 'audit') return '*';
-  if ('namespace' in subject) {
-    const { project, namespace, name } = subject;
-    return namespace === controlNamespace ? `${project}/${name}` : `${project}/${namespace}/${name}`;
-  }
-  return 'project' in subject && subject.project ? `${subject.project}/${subject.name}` : subject.name;
-}
-
-/** The project whose roles have a say about it. */
-export function projectOf(subject: Subject): string | undefined {
-  if (subject.resource === 'projects') return subject.name;
-  return 'project' in subject && subject.resource !== 'write-repositories' ? subject.project : undefined;
-}

@@ -1,4 +1,4 @@
-import { fingerprint, type JsonObject } from '../../lib/json.js';
+import { fingerprint } from '../../lib/json.js';
 
 /** As a TokenReview gives it. */
 export interface KubernetesUser {
@@ -8,23 +8,8 @@ export interface KubernetesUser {
   extra?: Record<string, string[]>;
 }
 
-/** Who a request is proven to come from. Kubernetes judges a `kubernetes` user, and Argo CD's policy the last four. */
-export type Identity =
-  | { kind: 'admin-token' }
-  | { kind: 'kubernetes'; user: KubernetesUser }
-  | {
-      kind: 'oidc';
-      issuer: string;
-      /** What the policy matches: `sub`, or behind Dex `federated_claims.user_id`. */
-      subject: string;
-      email?: string;
-      /** With those of the user-info endpoint merged in. The policy's `scopes` say which of them are groups. */
-      claims: JsonObject;
-    }
-  /** A local account of argocd-cm, `admin` among them. */
-  | { kind: 'account'; account: string; tokenId?: string }
-  | { kind: 'project-role'; project: string; role: string; tokenId?: string }
-  | { kind: 'anonymous' };
+/** Who a request is proven to come from. */
+export type Identity = { kind: 'admin-token' } | { kind: 'kubernetes'; user: KubernetesUser };
 
 export type Caller = Identity & {
   /** How the log names them. */
@@ -42,19 +27,5 @@ export function callerOf(identity: Identity, isStillValid: Caller['isStillValid'
 }
 
 export function actorOf(identity: Identity): string {
-  switch (identity.kind) {
-    case 'admin-token':
-      return 'admin';
-    case 'kubernetes':
-      return identity.user.username;
-    case 'oidc':
-      // Without an @, a claim that a person can edit could pass for the name of an account.
-      return identity.email?.includes('@') ? identity.email : `oidc:${identity.subject}`;
-    case 'account':
-      return identity.account;
-    case 'project-role':
-      return `proj:${identity.project}:${identity.role}`;
-    case 'anonymous':
-      return 'anonymous';
-  }
+  return identity.kind === 'admin-token' ? 'admin' : identity.user.username;
 }

@@ -1,12 +1,12 @@
 import { applicationSubject, type Subject, WHOLE_LOG } from '../../domain/access/subject.js';
-import { ACCESS_STREAM, applicationOf, PROJECT_STREAMS, SYSTEM_STREAM } from '../../domain/streams.js';
+import { applicationOf, PROJECT_STREAMS, SYSTEM_STREAM } from '../../domain/streams.js';
 
 /**
  * What a reader of a stream must be allowed to get, given the project that it belonged to at the time.
  * Null for a stream of an unknown kind, which nobody reads.
  */
 export function subjectOfStream(stream: string, project: string): Subject | null {
-  if (stream === SYSTEM_STREAM || stream === ACCESS_STREAM) return WHOLE_LOG;
+  if (stream === SYSTEM_STREAM) return WHOLE_LOG;
   if (stream.startsWith(PROJECT_STREAMS)) return { resource: 'projects', name: stream.split('/')[2] ?? '' };
   const id = applicationOf(stream);
   return id && applicationSubject(id, project);

@@ -1,5 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
-import { type ReactNode, useEffect } from 'react';
+import { lazy, Suspense, type ReactNode, useEffect } from 'react';
 import { useParams } from 'react-router';
 import { download } from '../api/client.js';
 import { useLiveRefresh } from '../api/live.js';
@@ -13,14 +13,16 @@ import { Button } from '../ui/button.js';
 import { PageHeader } from '../ui/layout.js';
 import { ApplicationLink } from '../ui/names.js';
 import { Notice, Problem } from '../ui/notice.js';
-import { Loaded } from '../ui/states.js';
+import { Loaded, Loading } from '../ui/states.js';
 import { PHASE, Status, Tag } from '../ui/status.js';
 import { Failures } from './failure.js';
 import { ManifestChanges } from './manifest-changes.js';
 import { OperationFacts } from './operation-facts.js';
 import { ReplayDialog } from './replay-dialog.js';
-import { Timeline } from './timeline.js';
 import { headlineOf } from './wording.js';
+
+// It brings the fold of an operation with it, which no other page needs.
+const Timeline = lazy(async () => ({ default: (await import('./timeline.js')).Timeline }));
 
 export function OperationPage(): ReactNode {
   const { id = '' } = useParams();
@@ -79,7 +81,9 @@ function Operation({ explanation }: { explanation: Explanation }): ReactNode {
       {!finishedAt && message && <Notice tone="busy">{sentence(message)}</Notice>}
       <OperationFacts operation={operation} />
       {isOurs ? (
-        <Timeline operation={operation} />
+        <Suspense fallback={<Loading what="the timeline" />}>
+          <Timeline operation={operation} />
+        </Suspense>
       ) : (
         <Notice tone="quiet">Another controller ran this sync, so the log has its outcome and not its steps.</Notice>
       )}
