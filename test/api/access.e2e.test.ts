@@ -262,3 +262,30 @@ describe('rights', () => {
     expect(recorded.map(({ stream }) => stream)).toEqual(Array(60).fill('system'));
   });
 });
+
+it("shows a caller who may not sync the live content of the application's own objects only", async () => {
+  const viewer = await world.user({ [world.team]: { verbs: ['get'] } });
+  const metadata = { name: 'private', namespace: payroll.target };
+  await world.cluster.api.create({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata,
+    data: { salary: 'not-for-viewers' },
+  });
+  const app = await world.createApp('peek', { namespace: world.team });
+  await world.sync(app);
+  const revision = app.repository.commit({
+    'peek.json': JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata }),
+  });
+  const sent = app.sent({ query: { revision } });
+
+  const { resources } = await world.ok('diff', sent, viewer.token);
+
+  expect(Object.fromEntries(resources.map(({ resource, live }: Json) => [resource.name, live?.data ?? null]))).toEqual({
+    settings: { v: '1' },
+    private: null,
+  });
+  expect(JSON.stringify(resources)).not.toContain('not-for-viewers');
+  expect(JSON.stringify(await world.ok('diff', sent))).toContain('not-for-viewers');
+  expect((await world.call('toolOutput', app.sent(), viewer.token)).status).toBe(403);
+});

@@ -2,7 +2,6 @@ import { expect } from '@jest/globals';
 import type { Cluster } from '../../dev/cluster.js';
 import type { Json } from '../../dev/kube-api.js';
 import type { Synclog } from '../../dev/synclog.js';
-import { configMap } from '../support/manifests.js';
 import { allPages, getJson } from '../support/record.js';
 import { eventually } from '../support/wait.js';
 import { atRest, type Story } from './story.js';
@@ -29,17 +28,16 @@ async function writesOf({ cluster, user }: Upgrade): Promise<string[]> {
     .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
 }
 
-/** An edit of each Application, and of a setting that bears on no sync, has this version work out every digest anew. */
+/** An edit of each Application has this version work out every digest anew. Those of the settings it has on starting. */
 async function lookAgain({ cluster: { api }, story }: Upgrade, synclog: Synclog): Promise<void> {
   const { position } = await getJson(synclog, '/api/v1/checkpoint');
-  const data = { 'timeout.reconciliation': '170s', 'no.such.key': 'x' };
-  await api.patch(configMap('argocd-cm', {}, { namespace: story.namespace }), { data });
+
   for (const name of SETTLED) await api.patch(story.address(name), { metadata: { labels: { upgraded: 'yes' } } });
   await eventually(async () => {
     const events = (await allPages(synclog, '/api/v1/events')).slice(position);
     for (const name of SETTLED) {
       const types = events.filter(({ stream }) => stream.endsWith(`/${name}`)).map(({ type }) => type);
-      expect(types).toEqual(expect.arrayContaining(['ContextObserved', 'ManifestsRendered']));
+      expect(types).toContain('ManifestsRendered');
     }
   });
   await atRest(synclog);

@@ -199,7 +199,7 @@ it('makes a dry run that changes nothing, and syncs only the chosen resources', 
   expect(await configMapIn(cart, 'new')).toBeFalsy();
 });
 
-it('shows what a prune deletes, asks first, and deletes no more although a commit came between', async () => {
+it('shows what a prune deletes, asks first, and does nothing if a commit came between', async () => {
   await page.goto(pathOf(cart));
   await admin.button('Sync').click();
   await page.getByRole('checkbox', { name: /^Prune/ }).check();
@@ -209,6 +209,15 @@ it('shows what a prune deletes, asks first, and deletes no more although a commi
   await admin.expectAccessible();
 
   cart.repository.commit({ 'settings.json': null }, 'Unseen');
+  await page.getByRole('checkbox', { name: 'Yes, delete it' }).check();
+  await confirm.click();
+  await page.getByText(`it would also delete ConfigMap ${cart.target}/settings`).waitFor();
+  expect(await configMapIn(cart, 'old')).toBeTruthy();
+
+  cart.repository.git('revert', '--no-edit', 'HEAD');
+  await page.reload();
+  await admin.button('Sync').click();
+  await page.getByRole('checkbox', { name: /^Prune/ }).check();
   await page.getByRole('checkbox', { name: 'Yes, delete it' }).check();
   await confirm.click();
   await admin.heading('Sync succeeded').waitFor();
@@ -286,9 +295,9 @@ it('filters the history, exports what it shows, and says what is wrong with a fi
 it('verifies the checkpoint, and shows events as they are appended', async () => {
   await page.goto('/log?type=RequestRefused');
   await page.getByText('The latest checkpoint verifies').waitFor();
-  await page.getByText('No event matches').waitFor();
+  await admin.row('nothing was done').waitFor();
   await world.call('sync', cart.sent({ body: {} }), readerToken);
-  await admin.row('RequestRefused').waitFor();
+  await admin.row('permission denied').waitFor();
   await admin.expectAccessible();
   await page.getByRole('link', { name: /^Event \d+/ }).click();
   await page.getByRole('dialog').getByText('"status": 403').waitFor();

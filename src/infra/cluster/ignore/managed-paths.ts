@@ -76,11 +76,10 @@ function stepOf(element: string, value: Json | undefined): Step | undefined {
   );
 }
 
-/** Whether a manager's fields include this place in the object, something below it, or an atomic value that holds it. */
-export function ownsPlace(fields: JsonObject, value: Json | undefined, [step, ...rest]: Path): boolean {
-  if (step === undefined) return true;
-  return Object.entries(fields).some(([element, inner]) => {
-    if (!isObject(inner) || stepOf(element, value) !== step) return false;
-    return Object.keys(inner).length === 0 || ownsPlace(inner, childAt(value, step), rest);
-  });
+/** How many steps of a path a manager's fields cover: all if it owns that place or a part of it, fewer if it owns a value that holds it. Else -1. */
+export function ownedDepth(fields: JsonObject, value: Json | undefined, [step, ...rest]: Path): number {
+  if (step === undefined || Object.keys(fields).length === 0) return 0;
+  const inner = Object.entries(fields).find(([element]) => stepOf(element, value) === step)?.[1];
+  const depth = isObject(inner) ? ownedDepth(inner, childAt(value, step), rest) : -1;
+  return depth < 0 ? depth : depth + 1;
 }

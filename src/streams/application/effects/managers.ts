@@ -1,5 +1,5 @@
 import { FIELD_MANAGER } from '../../../infra/cluster/apply/ownership.js';
-import { ownsPlace } from '../../../infra/cluster/ignore/managed-paths.js';
+import { ownedDepth } from '../../../infra/cluster/ignore/managed-paths.js';
 import { childAt, type Path } from '../../../infra/cluster/ignore/selection.js';
 import { isObject, type Json, sameJson } from '../../../lib/json.js';
 import type { KubeObject, ManagedFieldsEntry } from '../../../domain/resource.js';
@@ -73,10 +73,14 @@ export function editorOf(object: KubeObject, among: Omit<Among, 'unlikely'>): st
 /** Whoever changes a field becomes its only owner. A field that was taken away, or that has several owners, names nobody. */
 export function editorOfField(live: KubeObject, predicted: KubeObject | undefined, field: string): string | null {
   const places = placesOf(live, predicted, field);
+  const entries = live.metadata.managedFields ?? [];
   const owners = new Set(
-    (live.metadata.managedFields ?? [])
-      .filter(({ fieldsV1 = {} }) => places.some((place) => ownsPlace(fieldsV1, live, place)))
-      .map(({ manager = '' }) => manager),
+    places.flatMap((place) => {
+      // Whoever only made the map that holds a field looks like the owner of an atomic value, so the closest owner counts.
+      const depths = entries.map(({ fieldsV1 = {} }) => ownedDepth(fieldsV1, live, place));
+      const closest = Math.max(1, ...depths);
+      return entries.filter((_, index) => depths[index] === closest).map(({ manager = '' }) => manager);
+    }),
   );
   if (places.some((place) => typeof place.at(-1) === 'number')) owners.delete(FIELD_MANAGER);
   const [owner, another] = owners;
