@@ -102,7 +102,7 @@ describe('verifying against a saved checkpoint', () => {
 
   it('refuses a checkpoint that was edited, or signed by another key', async () => {
     const edited = await verifyEvents(events, { checkpoint: { ...checkpoint, position: 8 } });
-    expect(edited.problems[0].message).toBe('The checkpoint does not match its signature.');
+    expect(edited.problems[0].message).toBe('The checkpoint of position 8 does not match its signature.');
     const foreign = await verifyEvents(events, { checkpoint, publicKey: new Keyring(generateKeys()).publicKey });
     expect(foreign.problems[0].message).toContain(`is signed by key ${keyring.ids.signing}, not`);
   });

@@ -299,7 +299,10 @@ it('verifies the checkpoint, and shows events as they are appended', async () =>
   await world.call('sync', cart.sent({ body: {} }), readerToken);
   await admin.row('permission denied').waitFor();
   await admin.expectAccessible();
-  await page.getByRole('link', { name: /^Event \d+/ }).click();
+  await page
+    .getByRole('link', { name: /^Event \d+/ })
+    .first()
+    .click();
   await page.getByRole('dialog').getByText('"status": 403').waitFor();
 });
 

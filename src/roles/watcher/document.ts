@@ -41,13 +41,20 @@ export async function describeChange(
 ): Promise<{ changed: string[]; manager: string | null }> {
   await documents.load([digests.before]);
   const before = digests.before && documents.find(digests.before);
-  const changed = before ? firstDifferences(differingPaths(before, documents.read(digests.after))) : [];
+  const changed = before
+    ? firstDifferences(differingPaths(withAnnotations(before), withAnnotations(documents.read(digests.after))))
+    : [];
   // Kubernetes does not say who deletes an object, and a change of control is nobody's edit.
   if (before && (changed.length === 0 || changed.includes('metadata.deletionTimestamp')))
     return { changed, manager: null };
   const unlikely = [statusManager];
   const owner = lastManager(object, { fields: before ? changed : ['spec'], unlikely });
   return { changed, manager: owner ?? removerOf(object, changed, statusManager) };
+}
+
+/** So that the first annotation is named, like any other. */
+function withAnnotations(document: ApplicationDocument): ApplicationDocument {
+  return { ...document, metadata: { annotations: {}, ...document.metadata } };
 }
 
 /**

@@ -13,8 +13,8 @@ const NAMES_IN_FILES = [
   /\b(?:required|fail|include|template|define)\s+"([^"\n]{1,500})"/g,
 ];
 
-/** A file's line and column, as the tools write them. */
-const POSITION = /(?<=\.[a-z]{2,9}):\d{1,6}(?::\d{1,4})?(?!\w)/g;
+/** A file with its line and column. Helm names files by their chart, and some lie in archives, so they are known by their form. */
+const POSITION = /(?<![\w./-])[\w./-]{1,300}\.(?:ya?ml|json|tpl|txt)(?::\d{1,6}){0,2}(?!\w)/g;
 const BEFORE_NUMBER = /^\W*(line|column|status|index|document)$/i;
 
 /** A rendering tool has failed. Its `output` may quote any of its input, and its `summary` quotes no value. */
@@ -58,8 +58,9 @@ export function withoutQuotedInput(output: string, names: string[]): string {
   const text = output.replace(/\S+/g, (chunk) => {
     const isPosition = BEFORE_NUMBER.test(previous) && /^\d{1,6}[:,).]*$/.test(chunk);
     previous = chunk;
-    const words = chunk.replace(POSITION, '').toLowerCase().match(WORD);
-    if (isPosition || (words ? words.every(isKnown) : chunk.length <= 3)) return chunk;
+    const rest = chunk.replace(POSITION, '');
+    const words = rest.toLowerCase().match(WORD);
+    if (isPosition || (words ? words.every(isKnown) : rest.length <= 3)) return chunk;
     return chunk.endsWith(':') ? '…:' : '…';
   });
   return text.replace(/…(?:\s+…)+/g, '…');
