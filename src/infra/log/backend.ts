@@ -17,6 +17,8 @@ export interface Backend {
   diskProblem?(): Promise<string | null>;
   /** Resolves when it has stopped for good, which only a new process can mend. */
   readonly crashed?: Promise<Error>;
+  /** Told of an error that ends a session. */
+  sessionEnded?(error: unknown): void;
   close(): Promise<void>;
 }
 

@@ -62,10 +62,14 @@ function isAboutTheStatement(error: unknown): boolean {
   return !/^(08|53|57P|$)/.test(sqlStateOf(error));
 }
 
+function answerIn(error: unknown): pg.DatabaseError | undefined {
+  const cause = error instanceof QueryFailedError ? (error.driverError as unknown) : error;
+  return cause instanceof pg.DatabaseError ? cause : undefined;
+}
+
 /** Empty if the server did not answer. */
 function sqlStateOf(error: unknown): string {
-  const cause = error instanceof QueryFailedError ? (error.driverError as unknown) : error;
-  return cause instanceof pg.DatabaseError ? (cause.code ?? '') : '';
+  return answerIn(error)?.code ?? '';
 }
 
 /** A refused connection to a name with several addresses has a code and no message. */
@@ -197,6 +201,7 @@ class PooledDatabase implements Database {
   }
 
   private explained(error: unknown): Error {
+    if (/^(FATAL|PANIC)$/.test(answerIn(error)?.severity ?? '')) this.backend.sessionEnded?.(error);
     const why = WRITE_PROBLEMS[sqlStateOf(error)];
     if (why) {
       this.refusedWrite = { why, atMs: performance.now() };

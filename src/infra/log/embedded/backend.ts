@@ -19,7 +19,7 @@ const SETTINGS = [
   'min_wal_size=32MB',
 ];
 /** PostgreSQL makes its write-ahead log in files of 16 MiB, and a new database takes about 40. */
-const ROOM_BYTES = { toWrite: 16 * 1024 * 1024, toStart: 64 * 1024 * 1024 };
+const ROOM_BYTES = { toWrite: 16 * 1024 * 1024, toStart: 48 * 1024 * 1024 };
 
 const WASI_EIO = 29;
 const DRAFT = 'database-draft-';
@@ -60,6 +60,8 @@ export async function embeddedBackend(dataDir: string): Promise<Backend> {
     listen: () => () => undefined,
     diskProblem: () => diskProblem(dataDir, ROOM_BYTES.toWrite),
     crashed,
+    // Its one session is all there is of it: after a PANIC, as when its log has no room, it never answers again.
+    sessionEnded: onCrash,
     async close() {
       stopVacuum?.();
       await pglite.close().finally(unlock);

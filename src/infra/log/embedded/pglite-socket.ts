@@ -34,7 +34,7 @@ export class PgliteSocket extends Duplex {
           done();
         },
         (error: Error) => {
-          // An error of SQL is an answer. This is PostgreSQL's end, as after a write that its log had no room for.
+          // An error of SQL is an answer. This is the end of PostgreSQL itself.
           this.onCrash(error);
           done(error);
         },
