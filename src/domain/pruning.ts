@@ -7,7 +7,7 @@ import { optionValue } from './policy/options.js';
 import { isMadeByKubernetes, resourceViolation } from './policy/project.js';
 import { isExcluded } from './policy/settings.js';
 import { markOf } from './policy/tracking.js';
-import type { Leftover } from './records.js';
+import type { PruneVerdict } from './records.js';
 import {
   formatRef,
   isApplication,
@@ -72,7 +72,7 @@ export function judgeLeftover(
   resource: ResourceRef,
   facts: PruneFacts,
   removal: Removal,
-): Leftover | null {
+): PruneVerdict | null {
   const { verb } = removal;
   if (!facts.marked || facts.controlled || isCrd(resource)) return null;
   if (isNamespace(resource) && isCreatedDestination(setup, resource.name)) return null;
@@ -100,7 +100,7 @@ export function judgeLeftover(
 }
 
 /** Deleting a Namespace deletes all that is in it, so whatever would spare a member spares the Namespace. */
-function judgeMember(setup: Setup, { resource, facts }: Member, removal: Removal): Leftover | null {
+function judgeMember(setup: Setup, { resource, facts }: Member, removal: Removal): PruneVerdict | null {
   if (!facts) return { spared: 'it may not be read' };
   const isSomeoneElses = !facts.marked && !facts.controlled && !isMadeByKubernetes(resource);
   return isSomeoneElses ? { spared: 'it is no longer ours' } : judgeLeftover(setup, resource, facts, removal);
@@ -128,7 +128,7 @@ function isCreatedDestination({ destinationNamespace, options, spec }: Setup, na
 function namespaceUse(
   { id, cluster, controlNamespace }: Setup,
   namespace: string,
-  { usedByOthers, members }: Pick<PruneFacts, 'usedByOthers'> & { members: (Member & Leftover)[] },
+  { usedByOthers, members }: Pick<PruneFacts, 'usedByOthers'> & { members: (Member & PruneVerdict)[] },
   { rendered }: Removal,
 ): string | undefined {
   // The others go unnamed: whoever reads this application may have no right to know of them.

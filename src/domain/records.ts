@@ -30,8 +30,8 @@ export interface InventoryEntry {
   settled?: { healthy: boolean };
 }
 
-/** What we make of an object that is in the inventory and no longer rendered. */
-export interface Leftover {
+/** What the guards make of a leftover. With no member set, it may be deleted. */
+export interface PruneVerdict {
   /** Why a sync would not delete it, even with pruning on. */
   spared?: string;
   needsConfirmation?: true;
@@ -54,7 +54,7 @@ export interface ComparedResource {
   sharedWith?: string;
   differences?: string[];
   failure?: Failure;
-  leftover?: Leftover;
+  leftover?: PruneVerdict;
   /** Its random fields keep their live values, which no render on record has. */
   keepsLiveValues?: true;
   /** It was once applied as a hook, and so is never pruned. */

@@ -10,6 +10,7 @@ import type { Setup } from './setup.js';
  */
 export interface Target {
   desired: string;
+  /** Names the project, the settings and the retry policy. It has nothing to do with `RULES_VERSION`. */
   rules: string;
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import type { Json, Manifest } from '../../dev/kube-api.js';
 import { replayOperation } from '../../src/services/audit/replay.js';
-import { argo, configMap, namespace } from '../support/manifests.js';
+import { argo, configMap, job, namespace, service } from '../support/manifests.js';
 import { Scenario, seen } from './scenario.js';
 
 const PRUNING = { automated: { prune: true } };
@@ -54,6 +54,44 @@ describe('a prune', () => {
     ]);
   });
 
+  it.each([{ automated: { prune: false } }, { automated: { prune: true, enabled: false } }, {}])(
+    'is called off by the policy %j',
+    (policy) => {
+      const scenario = syncing([kept, old], [kept]);
+      decideUntil(scenario, 'CheckTarget');
+
+      expect(scenario.observe(policy).run().story('PruneStarted', 'PruneSkipped')).toEqual(['PruneSkipped old']);
+    },
+  );
+
+  it('that is refused stops the sync, and is not left to the prune of its Namespace', () => {
+    const claim = configMap('claim', {}, { namespace: 'data' });
+    const scenario = syncing(
+      [kept, claim, namespace('data')],
+      [kept, configMap('hook', {}, argo({ hook: 'PreSync' }))],
+    );
+    const findings = {
+      live: seen('claim'),
+      facts: { marked: true },
+      refusal: { reason: 'Denied', message: 'no', permanent: true },
+    };
+
+    scenario.run(({ task }, name) => name === 'claim' && scenario.answer(task, 'ResourceChecked', findings));
+
+    expect(scenario.story('DryRunFailed', 'PruneStarted')).toEqual(['DryRunFailed claim']);
+  });
+
+  it('with PruneLast comes after every apply', () => {
+    const scenario = new Scenario({ ...PRUNING, syncOptions: ['PruneLast=true'] })
+      .rendered('a1', [old])
+      .compared()
+      .sync();
+
+    scenario.rendered('b2', [kept]).compared({ old: {} }).sync();
+
+    expect(scenario.story('ApplyStarted', 'PruneStarted').slice(1)).toEqual(['ApplyStarted kept', 'PruneStarted old']);
+  });
+
   it('under the first rules has no check of the target', () => {
     expect(syncing([kept, old], [kept], 1).run().story('TargetChecked', 'PruneStarted')).toEqual(['PruneStarted old']);
   });
@@ -68,6 +106,40 @@ describe('a prune', () => {
     expect(await replayOperation(events, 'op-2', readBlob)).toMatchObject({
       difference: { decided: { type: 'PruneSkipped' } },
     });
+  });
+});
+
+describe('a deletion', () => {
+  const hooks = [
+    job({ name: 'backup', ...argo({ hook: 'PreDelete' }) }),
+    job({ name: 'bye', ...argo({ hook: 'PostDelete' }) }),
+  ];
+  const finalizers = ['resources', 'pre-delete', 'post-delete'].map((name) => `${name}-finalizer.argocd.argoproj.io`);
+  function edit(scenario: Scenario, labels: Json): Scenario {
+    const { observed } = scenario.state;
+    const metadata = { finalizers, labels, deletionTimestamp: '2030-01-01T10:00:00Z' };
+    const application = scenario.documents.write({ ...scenario.documents.read(observed!.application), metadata });
+    return scenario.given('ApplicationObserved', { ...observed, application });
+  }
+
+  it('keeps what its last hook may mount, and runs no hook twice, in a retry or when it starts anew', () => {
+    const manifests = [namespace('shop'), kept, service('web'), ...hooks];
+    const scenario = new Scenario(PRUNING).rendered('a1', manifests).compared().sync();
+    const failure = { reason: 'ServerError', message: 'no', permanent: false };
+    const refuseNamespace = ({ type, task }: Json, name: string) =>
+      type === 'Write' && name === 'shop' && scenario.answer(task, 'PruneFailed', failure);
+
+    edit(scenario, {}).sync(refuseNamespace).after(60_000).run(refuseNamespace);
+    edit(scenario, { edited: 'yes' }).rendered('a1', manifests).sync().sync();
+
+    expect(scenario.story('HookSucceeded')).toHaveLength(2);
+    expect(scenario.story('HookSucceeded', 'PruneSucceeded').slice(0, 4)).toEqual([
+      'HookSucceeded backup',
+      'PruneSucceeded web',
+      'HookSucceeded bye',
+      'PruneSucceeded kept',
+    ]);
+    expect(scenario.state.cleanedUp).toBe(true);
   });
 });
 

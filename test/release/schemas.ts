@@ -25,3 +25,12 @@ export function misfitsOfReleasedSchemas({ type, schema, data }: Json): string[]
   if (!shape || ajv.validate(shape, data)) return [];
   return [`${type} is written with schema ${schema}, but does not fit it: ${JSON.stringify(ajv.errors)}`];
 }
+
+/** Every member that a shape has, at any depth, such as `live.health.status`. */
+export function pathsOf({ properties = {}, anyOf = [], items }: Json): string[] {
+  const own = Object.entries(properties).flatMap(([key, member]) => [
+    key,
+    ...pathsOf(member).map((path) => `${key}.${path}`),
+  ]);
+  return [...own, ...[...anyOf, items ?? []].flat().flatMap(pathsOf)];
+}

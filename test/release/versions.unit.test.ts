@@ -1,9 +1,9 @@
 import { describe, expect, it } from '@jest/globals';
-import { asEvents, eventSchemas, type EventType, schemaVersion } from '../../src/domain/events/index.js';
+import { asEvents, eventSchemas, type EventType, schemaVersion, stamp } from '../../src/domain/events/index.js';
 import { upcastBlob, withFormat } from '../../src/domain/versions/blob-formats.js';
 import { addedMembers, type Change, upcast, versionFor } from '../../src/domain/versions/change.js';
 import { RELEASES } from './releases.js';
-import { releasedSchemas, shapeOf } from './schemas.js';
+import { pathsOf, releasedSchemas, shapeOf } from './schemas.js';
 
 describe.each(RELEASES)('an event schema of %s', (release) => {
   it.each(releasedSchemas(release))(
@@ -11,6 +11,19 @@ describe.each(RELEASES)('an event schema of %s', (release) => {
     ({ type, schema, shape }) => {
       expect(schemaVersion(type)).toBeGreaterThanOrEqual(schema);
       if (schemaVersion(type) === schema) expect(shapeOf(eventSchemas[type as EventType])).toEqual(shape);
+    },
+  );
+
+  it.each(releasedSchemas(release))(
+    '$type takes a later schema for each member that it has gained',
+    ({ type, schema, shape }) => {
+      const known = pathsOf(shape);
+      const added = pathsOf(shapeOf(eventSchemas[type as EventType])).filter((path) => !known.includes(path));
+      const schemaWith = (path: string) => {
+        const data = path.split('.').reduceRight<any>((inner, key) => ({ [key]: inner }), true);
+        return stamp({ type, data: { rules: 1, ...data } } as any, { time: '', actor: '' }).schema;
+      };
+      expect(added.filter((path) => schemaWith(path) <= schema)).toEqual([]);
     },
   );
 });

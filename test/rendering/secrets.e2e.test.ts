@@ -67,6 +67,14 @@ describe('a Secret inside a string', () => {
   const cases: Record<string, ApplicationOptions> = {
     'helm.values': { files: extra('{{ toYaml .Values.extra }}'), source: { helm: { values: yaml({ extra: login }) } } },
     valuesObject: { files: extra('{{ .Values.extra }}'), source: { helm: { valuesObject: { extra: yaml(login) } } } },
+    'a quoted text in helm.values': {
+      files: extra('{{ .Values.extra }}'),
+      source: { helm: { values: JSON.stringify({ extra: yaml(login) }) } },
+    },
+    'a patch for any kind': {
+      files: base,
+      source: { kustomize: { patches: [{ target: { name: 'login' }, patch: jsonPatch }] } },
+    },
     'a merge patch': { files: base, source: { kustomize: { patches: [{ patch: yaml(login) }] } } },
     'a JSON patch': {
       files: base,
@@ -104,7 +112,12 @@ it("keeps a chart's live password on an empty database, says so, and still heals
   );
   expect(await app.sync()).toMatchObject({ phase: 'Succeeded' });
 
+  await app.push({ 'values.yaml': 'changed: true' });
+  await app.synced();
   expect(await password()).toBe(before);
+
+  await app.refresh('hard');
+  await eventually(async () => (await password()) !== before);
   await own.synclog.stop();
   await own.git.stop();
 });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import type { Json, Manifest } from '../../dev/kube-api.js';
 import { argo, configMap, job, namespace, service, yaml } from '../support/manifests.js';
-import { type TestApplication, useStage } from '../support/stage.js';
+import { Stage, type TestApplication, useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
 
 // Nothing polls, so a commit stays unseen until someone asks.
@@ -240,4 +240,26 @@ describe('the record', () => {
       stderr: expect.stringContaining('earlier Application'),
     });
   });
+});
+
+it('prunes nothing while the log is behind the Application, as after a restore', async () => {
+  const own = new Stage();
+  await own.prepare();
+  await own.launch({ args: ['--roles', 'api,worker'] });
+  const watcher = await own.launch({ args: ['--roles', 'watcher', '--poll-interval', '0'] });
+  const app = await own.application({ manifests: [kept, data], automated: null });
+  await app.reaches({ sync: { status: 'OutOfSync' } });
+  await app.sync();
+  commit(app, kept);
+  await watcher.stop();
+  await app.patch({ spec: { syncPolicy: { syncOptions: ['Prune=false'] } } });
+
+  const id = await app.requestSync({ prune: true });
+  await own.recorded('OperationWaiting', (event) => event.data.on.reason === 'Target');
+  await watcher.start();
+
+  expect(await own.ended(id)).toMatchObject({ phase: 'Succeeded' });
+  expect(await app.events('PruneStarted')).toEqual([]);
+  await watcher.stop();
+  await own.finish();
 });

@@ -1,6 +1,6 @@
 import { syncWindowVerdict } from '../policy/sync-windows.js';
 import { windowSubjectOf } from '../setup.js';
-import type { ApplicationSpec, SyncRequest } from '../spec/application.js';
+import { automationOf, type SyncRequest } from '../spec/application.js';
 import { later } from '../../lib/time.js';
 import { isRecentHeal, NO_RESOURCE } from './heals.js';
 import type { Compared } from './reconcile-stage.js';
@@ -16,11 +16,6 @@ export type AutoSync =
 const NOTHING: AutoSync = { do: 'nothing' };
 const DEFAULT_RETRY_LIMIT = 5;
 const HEAL_DELAYS_MS = [0, 2_000, 6_000, 18_000, 54_000, 162_000, 300_000];
-
-export function automationOf(spec: ApplicationSpec): NonNullable<ApplicationSpec['syncPolicy']>['automated'] {
-  const automated = spec.syncPolicy?.automated;
-  return automated?.enabled === false ? undefined : automated;
-}
 
 export function decideAutoSync(state: ApplicationState, compared: Compared, now: string): AutoSync {
   const { setup, rows, target, revisions, namespaceIsBehind } = compared;

@@ -65,6 +65,7 @@ function takeEnd(state: ApplicationState, operation: OperationState, end: End): 
     results,
   };
   state.lastOperation = ended;
+  if (started.trigger === 'deletion') state.deleteHooksDone = operation.deleteHooksDone;
   if (target)
     state.tried = { desired: target.desired, failure: failure ? { rules: target.rules, message } : undefined };
   // One that gave way may have applied a part, so the target before it is no longer the one in place.

@@ -89,7 +89,7 @@ export function takeComparison(
 
     judge(tracked, basis, result);
     tracked.hook = result.hook;
-    tracked.keepsLiveValuesOf = (result.keepsLiveValues && result.manifest) || undefined;
+    tracked.keepsLiveValues = result.keepsLiveValues;
     if (result.marked) tracked.owned = true;
     if (result.status === 'Untracked' && !isOvertaken) untrack(resources, tracked);
   }

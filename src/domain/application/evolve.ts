@@ -102,7 +102,10 @@ function evolveRendering(state: ApplicationState, event: Event): void {
       Object.assign(state, { render: { ...render, basis }, renderFailure: null });
       if (!hard) break;
       state.hardRenderedAsOf = asOf;
-      for (const tracked of Object.values(resourcesOf(state))) delete tracked.verdict;
+      for (const tracked of Object.values(resourcesOf(state))) {
+        delete tracked.verdict;
+        delete tracked.keepsLiveValues;
+      }
       break;
     }
     case 'RenderFailed': {

@@ -71,6 +71,7 @@ export function startRequested(
     selective: Boolean(sync.resources?.length),
     overrides: overridesOf({ state, subject, documents }, sync, request),
     deletionApprovedAt: state.observed?.deletionApprovedAt,
+    deleteHooksDone: environment.rules > 1 && request.trigger === 'deletion' ? state.deleteHooksDone : undefined,
     healCount: request.trigger === 'self-heal' ? sync.autoHealAttemptsCount : undefined,
     refusal: refusalOf(state, uid),
   };

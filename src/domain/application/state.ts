@@ -2,7 +2,7 @@ import type { Digest } from '../documents.js';
 import type { Render } from '../events/comparing.js';
 import type { DataOf } from '../events/index.js';
 import type { Request } from '../events/syncing.js';
-import type { ConditionType, Observation } from '../events/values.js';
+import { type ConditionType, DeletePhase, type Observation } from '../events/values.js';
 import type { Context } from '../events/watching.js';
 import type { OperationState } from '../operation/state.js';
 import type { ComparedResource, InventoryEntry, ResourceResult, SourceHolder, ToolOutput } from '../records.js';
@@ -39,8 +39,8 @@ export interface TrackedResource extends InventoryEntry {
   verdict?: Verdict;
   /** The last manifest and live object that were known to match. */
   matched?: { manifest: Digest<KubeObject>; liveDigest: string; basis: string };
-  /** The manifest whose random fields the object does not have, since it keeps older values. */
-  keepsLiveValuesOf?: Digest<KubeObject>;
+  /** Its random fields have values that no render on record has. They stay until a hard refresh. */
+  keepsLiveValues?: true;
   /** The drift that is on record since it last matched: for each field, who changed it. */
   drifted?: Record<string, string | null>;
   /** For a Namespace: what has left the inventory from inside it. Someone else may have taken that, or made it again. */
@@ -120,6 +120,8 @@ export interface Incarnation {
   orphans: DataOf<'OrphansObserved'> | null;
   /** The operation of another application that deleted it. */
   prunedBy: (DataOf<'ApplicationPruned'> & { actor: string }) | null;
+  /** The delete hooks that its deletion has run so far. */
+  deleteHooksDone: DeletePhase[];
   /** Its resources and delete hooks have been dealt with, so its finalizers may go. */
   cleanedUp: boolean;
 }
@@ -161,6 +163,7 @@ export function newIncarnation(): Incarnation {
     conditions: {},
     orphans: null,
     prunedBy: null,
+    deleteHooksDone: [],
     cleanedUp: false,
   };
 }

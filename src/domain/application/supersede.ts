@@ -3,7 +3,7 @@ import { sameJson } from '../../lib/json.js';
 import type { OperationState } from '../operation/state.js';
 import { resourceKey } from '../resource.js';
 import type { Subject } from '../setup.js';
-import { automationOf } from './auto-sync.js';
+import { automationOf } from '../spec/application.js';
 import type { Compared } from './reconcile-stage.js';
 import type { ApplicationDecided, DecisionContext } from './start.js';
 

@@ -94,10 +94,9 @@ export function comparisonConditions(
           `${kind} ${name}: ${listSome(fields, ', ', 20)} will differ on every render, and so change with the chart, its values or a hard refresh`,
       ),
       ...about(
-        ({ entry, tracked }) =>
-          entry &&
-          tracked?.keepsLiveValuesOf === entry.manifest &&
-          'no render on record has its random values, so the live ones are kept',
+        ({ tracked }) =>
+          tracked?.keepsLiveValues &&
+          'no render on record has its random values, so the live ones are kept until a hard refresh',
       ),
     ],
   };

@@ -15,7 +15,17 @@ import { type KubeObject, ResourceRef } from '../resource.js';
 import type { ApplicationDocument } from '../spec/application.js';
 import { Render } from './comparing.js';
 import { Findings, NextWrite, Purpose } from './findings.js';
-import { basedOn, Failure, Observation, Precondition, SyncPhase, Time, Trigger, WriteMethod } from './values.js';
+import {
+  basedOn,
+  DeletePhase,
+  Failure,
+  Observation,
+  Precondition,
+  SyncPhase,
+  Time,
+  Trigger,
+  WriteMethod,
+} from './values.js';
 import { Context } from './watching.js';
 
 const attempt = z.int().describe('Counts from 1');
@@ -110,6 +120,10 @@ export const syncingEvents = {
     selective: z.boolean(),
     overrides: z.array(z.enum(['revision', 'source', 'manifests'])).describe("Where it departs from the spec's target"),
     deletionApprovedAt: Time.optional(),
+    deleteHooksDone: z
+      .array(DeletePhase)
+      .optional()
+      .describe('For a deletion that starts anew, the hooks that have run'),
     target: Target.optional().describe('What automated sync set out to try'),
     healCount: z.int().optional().describe('For a self-heal, how many in a row have been about these objects'),
     refusal: z.string().optional().describe('Why the request can no longer be carried out. It ends at once'),

@@ -87,6 +87,9 @@ export type Precondition = z.infer<typeof Precondition>;
 export const SyncPhase = z.enum(['PreDelete', 'PreSync', 'Sync', 'PostSync', 'PostDelete', 'SyncFail']);
 export type SyncPhase = z.infer<typeof SyncPhase>;
 
+export const DeletePhase = SyncPhase.extract(['PreDelete', 'PostDelete']);
+export type DeletePhase = z.infer<typeof DeletePhase>;
+
 export const Trigger = z.enum(['manual', 'rollback', 'automated', 'self-heal', 'deletion']);
 export type Trigger = z.infer<typeof Trigger>;
 

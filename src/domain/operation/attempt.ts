@@ -63,13 +63,13 @@ function createPlan({ operation, inputs, documents }: StepContext): NextStep {
 
   const source: PlanSource = {
     inputs,
-    followsNeeds: follows(operation, 'deletesFollowNeeds'),
+    deletesFollowNeeds: follows(operation, 'deletesFollowNeeds'),
     index: documents.read(render.manifests),
     inventory: documents.read(started.inventory),
     revisions,
     startedAt: attempt.startedAt,
   };
-  const whole = started.trigger === 'deletion' ? planDeletion(source, operation.preDeleteDone) : planSync(source);
+  const whole = started.trigger === 'deletion' ? planDeletion(source, operation.deleteHooksDone) : planSync(source);
   const isFresh = followsTheStart(attempt) && !attempt.changedBeforePlan;
   const plan = isFresh ? withSettledTasks(whole, source.inventory, inputs.setup.options) : whole;
 

@@ -1,7 +1,7 @@
 import { type DryRunRefusal, Findings } from '../events/findings.js';
 import { FailureReason } from '../events/values.js';
 import { isOn } from '../policy/options.js';
-import { isApplication } from '../resource.js';
+import { isApplication, namespaceRef, resourceKey } from '../resource.js';
 import type { OperationInputs } from './inputs.js';
 import { follows } from './rules.js';
 import type { OperationState } from './state.js';
@@ -33,6 +33,7 @@ export function mayPassLater(
   refusal: DryRunRefusal,
   findings: Findings,
 ): boolean {
+  if (follows(operation, 'refusalsAwaitCures') && goesWithItsNamespace(operation, task)) return false;
   if (refusal.reason === 'WebhookUnreachable') return true;
   if (refusal.reason === 'KindMissing' && isOn('SkipDryRunOnMissingResource', inputs.setup.options, task.options))
     return true;
@@ -43,6 +44,12 @@ export function mayPassLater(
     (other) =>
       other !== task && other.step >= operation.attempt.step && cures.some((cure) => actsAs(cure, other, task)),
   );
+}
+
+/** While a refused delete waited, the prune of its Namespace would carry it out all the same. */
+function goesWithItsNamespace({ attempt }: OperationState, { type, resource }: TaskState): boolean {
+  const tasks = attempt.tasksByKey.get(resourceKey(namespaceRef(resource.namespace))) ?? [];
+  return type === 'Prune' && tasks.some((task) => task.type === 'Prune' && !isIn(task, 'skipped'));
 }
 
 function curesFor(

@@ -15,6 +15,8 @@ import type { Unplaced } from './plan.js';
 
 const isProject = ({ group, kind }: ResourceRef): boolean => group === 'argoproj.io' && kind === 'AppProject';
 
+const USED_BY_PODS = ['ServiceAccount', 'Secret', 'ConfigMap', 'PersistentVolumeClaim'];
+
 function lastWave(tasks: Unplaced[]): number {
   return tasks.reduce((highest, { wave }) => Math.max(highest, wave), -Infinity);
 }
@@ -29,7 +31,7 @@ export function deleteAfterApplications(deletes: Unplaced[], { controlNamespace 
   }
 }
 
-/** A PostDelete hook needs its namespace and the objects that it names. One that runs a pod may need any account and role. */
+/** A PostDelete hook needs its namespace and the objects that it names. One that runs a pod may need any role, and whatever a pod can name there. */
 export function deleteAfterHooks(deletes: Unplaced[], hooks: Unplaced[]): void {
   const postDelete = hooks.filter(({ phase }) => phase === 'PostDelete');
   const needs = postDelete.flatMap(({ resource, entry }) => [
@@ -41,8 +43,10 @@ export function deleteAfterHooks(deletes: Unplaced[], hooks: Unplaced[]): void {
   const wave = lastWave(postDelete) + 1;
   for (const task of deletes) {
     const { group, kind } = task.resource;
-    const grantsAccess = group === 'rbac.authorization.k8s.io' || kind === 'ServiceAccount';
-    if (!(runsPod && grantsAccess) && !needed.has(resourceKey(task.resource))) continue;
+    const isMounted =
+      group === '' && USED_BY_PODS.includes(kind) && needed.has(resourceKey(namespaceRef(task.resource.namespace)));
+    const mayServePod = isMounted || group === 'rbac.authorization.k8s.io';
+    if (!(runsPod && mayServePod) && !needed.has(resourceKey(task.resource))) continue;
     task.phase = 'PostDelete';
     task.wave = wave;
   }

@@ -85,7 +85,7 @@ const WAITS: Record<Wait['reason'], string> = {
   Hook: 'waiting for completion of hook',
   Deletion: 'waiting for deletion of',
   Confirmation: 'waiting for pruning confirmation of',
-  Target: 'the target revision cannot be rendered, so the sync is waiting to prune',
+  Target: 'the target cannot be read or rendered, so the sync is waiting to prune',
 };
 
 function describeWait({ reason, resource, count = 1 }: Wait): string {

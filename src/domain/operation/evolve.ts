@@ -90,11 +90,13 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
     case 'ManifestsRendered': {
       const { asOf, basis, hard, ...render } = event.data;
       operation.render = render;
+      operation.history.render = render;
       operation.revisions = render.revisions;
       operation.unreachable = null;
       break;
     }
     case 'RenderFailed':
+      operation.history.render = null;
       attempt.renderFailure = { message: event.data.message, output: event.data.output };
       operation.revisions = event.data.revisions;
       operation.unreachable = null;
@@ -112,8 +114,7 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       attempt.targetCheck = event;
       break;
     case 'WaveStarted':
-      if (attempt.plan?.steps[attempt.step]?.phase === 'PreDelete' && event.data.phase !== 'PreDelete')
-        operation.preDeleteDone = true;
+      noteDeleteHooksDone(operation);
       enterStep(attempt, attempt.step + 1);
       break;
     case 'OperationWaiting':
@@ -150,6 +151,17 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       operation.ended = event;
       break;
   }
+}
+
+/** Called as a step is left. */
+function noteDeleteHooksDone(operation: OperationState): void {
+  const { plan, tasks, step } = operation.attempt;
+  const phase = plan?.steps[step]?.phase;
+  if ((phase !== 'PreDelete' && phase !== 'PostDelete') || operation.deleteHooksDone.includes(phase)) return;
+  const hasMore = tasks.some(
+    (task) => task.type === 'Hook' && task.step > step && plan?.steps[task.step]?.phase === phase,
+  );
+  if (!hasMore) operation.deleteHooksDone = [...operation.deleteHooksDone, phase];
 }
 
 function enterStep(attempt: Attempt, step: number): void {

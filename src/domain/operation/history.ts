@@ -1,3 +1,4 @@
+import { Render } from '../events/comparing.js';
 import type { Event } from '../events/index.js';
 import { type AttemptFailure, StopCause } from '../events/syncing.js';
 import { resourceKey, ResourceRef } from '../resource.js';
@@ -30,10 +31,12 @@ export interface OperationHistory {
   /** By resource key, over all attempts. */
   changes: Map<string, NetChange>;
   failedOn: Map<string, ResourceRef>;
+  /** The last one, also while a retry is about to render again. */
+  render: Render | null;
 }
 
-export function newHistory(startedAt: string): OperationHistory {
-  return { attempts: [openAttempt(1, startedAt)], changes: new Map(), failedOn: new Map() };
+export function newHistory(startedAt: string, render: Render | null): OperationHistory {
+  return { attempts: [openAttempt(1, startedAt)], changes: new Map(), failedOn: new Map(), render };
 }
 
 function openAttempt(attempt: number, startedAt: string): AttemptRecord {

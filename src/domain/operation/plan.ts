@@ -1,7 +1,7 @@
 import { cascadeOf, FINALIZERS } from '../annotations.js';
 import type { DeletePolicy } from '../directives.js';
 import type { Digest } from '../documents.js';
-import { SyncPhase } from '../events/values.js';
+import { DeletePhase, SyncPhase } from '../events/values.js';
 import { kindKey, type ManifestEntry, type ManifestIndex } from '../manifests.js';
 import { managesNamespace, wantedNamespaceMetadata } from '../namespace-metadata.js';
 import { optionValue } from '../policy/options.js';
@@ -52,8 +52,8 @@ export interface PlanSource {
   inventory: InventoryEntry[];
   revisions: string[];
   startedAt: string;
-  /** The rule `deletesFollowNeeds`. */
-  followsNeeds: boolean;
+  /** Whether the operation follows that rule. */
+  deletesFollowNeeds: boolean;
 }
 
 export type Unplaced = Omit<Task, 'step' | 'needs'> & Step & { entry?: ManifestEntry };
@@ -79,7 +79,7 @@ export function planSync(source: PlanSource): Plan {
   );
   const prunes = pruneTasks(leftovers, setup, [...applies, ...hooks]);
 
-  if (source.followsNeeds) deleteAfterApplications(prunes, setup);
+  if (source.deletesFollowNeeds) deleteAfterApplications(prunes, setup);
   const policy = optionValue(setup.options, 'PrunePropagationPolicy');
   return {
     ...arrange([...applies, ...hooks, ...prunes], managesNamespace(setup, index) ? setup.destinationNamespace : null),
@@ -90,19 +90,23 @@ export function planSync(source: PlanSource): Plan {
 }
 
 /** Each part runs only while its finalizer is there. Between the delete hooks, the resources go, highest wave first. */
-export function planDeletion(source: PlanSource, preDeleteDone: boolean): Plan {
+export function planDeletion(source: PlanSource, hooksDone: DeletePhase[]): Plan {
   const { setup } = source.inputs;
   const { finalizers = [] } = setup.document.metadata;
   const cascade = cascadeOf(finalizers);
   const hooks = [
-    ...(finalizers.includes(FINALIZERS.preDelete) && !preDeleteDone ? hookTasks(source, ['PreDelete']) : []),
-    ...(finalizers.includes(FINALIZERS.postDelete) ? hookTasks(source, ['PostDelete']) : []),
+    ...(finalizers.includes(FINALIZERS.preDelete) && !hooksDone.includes('PreDelete')
+      ? hookTasks(source, ['PreDelete'])
+      : []),
+    ...(finalizers.includes(FINALIZERS.postDelete) && !hooksDone.includes('PostDelete')
+      ? hookTasks(source, ['PostDelete'])
+      : []),
   ];
   const hookKeys = new Set(hooks.map(({ resource }) => resourceKey(resource)));
   const deletes = (cascade ? source.inventory : [])
     .filter(({ resource }) => !hookKeys.has(resourceKey(resource)))
     .map((item) => pruneTask(item, 0 - (item.wave ?? 0)));
-  if (source.followsNeeds) {
+  if (source.deletesFollowNeeds) {
     deleteAfterApplications(deletes, setup);
     deleteAfterHooks(deletes, hooks);
     deleteOwnProjectLast(deletes, hooks, setup);
@@ -124,9 +128,9 @@ function pruneTask({ resource, version }: InventoryEntry, wave: number): Unplace
   return { type: 'Prune', resource, version, phase: 'Sync', wave };
 }
 
-function hookTasks({ index, revisions, startedAt, followsNeeds }: PlanSource, phases: SyncPhase[]): Unplaced[] {
+function hookTasks({ index, revisions, startedAt, deletesFollowNeeds }: PlanSource, phases: SyncPhase[]): Unplaced[] {
   const hasWaves = (phase: SyncPhase): boolean =>
-    followsNeeds ? phase !== 'SyncFail' : PHASES_WITH_WAVES.includes(phase);
+    deletesFollowNeeds ? phase !== 'SyncFail' : PHASES_WITH_WAVES.includes(phase);
   const revision = (revisions[0] ?? '')
     .toLowerCase()
     .replace(/^sha256:|[^a-z0-9]/g, '')

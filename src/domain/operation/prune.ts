@@ -2,9 +2,10 @@ import { later } from '../../lib/time.js';
 import type { Decided } from '../decision.js';
 import { NO_MANIFESTS } from '../manifests.js';
 import { isHidden, judgeLeftover } from '../pruning.js';
-import type { Leftover } from '../records.js';
+import type { PruneVerdict } from '../records.js';
 import { isNamespace, resourceKey } from '../resource.js';
 import { readSetup } from '../setup.js';
+import { automationOf } from '../spec/application.js';
 import { dryRunOf } from './dry-runs.js';
 import {
   BATCH_SIZE,
@@ -64,11 +65,10 @@ function isFresh({ operation, now }: StepContext, version: number, time: string)
   return version >= operation.attempt.staleBefore && now < later(time, CHECK_LIFETIME_MS);
 }
 
-/** A deletion has no target, and starts anew when its Application's options change. */
 function awaitTargetCheck(context: StepContext, prunes: TaskState[]): NextStep | null {
   const { operation, now } = context;
   const check = operation.attempt.targetCheck;
-  if (operation.started.trigger === 'deletion') return null;
+
   if (check?.data.failure) {
     const wait = { reason: 'Target' as const, resource: prunes[0]?.resource, count: prunes.length };
     return waitWith(operation, wait, { rechecks: [{ type: 'CheckTarget' }], wakeAt: later(now, WAIT_RECHECK_MS) });
@@ -77,9 +77,14 @@ function awaitTargetCheck(context: StepContext, prunes: TaskState[]): NextStep |
 }
 
 /** Judges the guards again, on the spec, the project and the head of the branch that the last check of the target found. */
-function latestGuards({ operation, inputs, documents }: StepContext, prunes: TaskState[]): Map<TaskState, Leftover> {
+function latestGuards(
+  { operation, inputs, documents }: StepContext,
+  prunes: TaskState[],
+): Map<TaskState, PruneVerdict> {
   const check = operation.attempt.targetCheck?.data;
-  if (!check || check.failure) return new Map();
+  const { trigger } = operation.started;
+  // A deletion has no target, and starts anew when its Application's options change.
+  if (!check || check.failure || trigger === 'deletion') return new Map();
   const { id, controlNamespace, cluster, options } = inputs.setup;
   const read = readSetup({ id, controlNamespace, application: check.application, context: check.context }, documents, {
     options,
@@ -87,9 +92,11 @@ function latestGuards({ operation, inputs, documents }: StepContext, prunes: Tas
   const head = check.manifests ? documents.read(check.manifests) : NO_MANIFESTS;
   const headKeys = new Set(head.entries.map(({ resource }) => resourceKey(resource)));
 
-  const judge = ({ resource, checked }: TaskState): Leftover => {
+  const judge = ({ resource, checked }: TaskState): PruneVerdict => {
     if ('problems' in read) return { spared: 'the Application is no longer valid' };
     if (read.cluster.server !== cluster.server) return { spared: 'the destination has changed' };
+    const isAutomated = trigger === 'automated' || trigger === 'self-heal';
+    if (isAutomated && !automationOf(read.spec)?.prune) return { spared: 'automated pruning has been turned off' };
     if (headKeys.has(resourceKey(resource))) return { spared: `it is rendered again at ${check.revisions.join(', ')}` };
     if (isHidden(read, resource)) return { spared: 'excluded, or not permitted by the project' };
     if (!checked) return {};

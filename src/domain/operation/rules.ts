@@ -1,4 +1,6 @@
-/** The version of the rules that a new operation is decided under. `OperationStarted` records it. */
+/**
+ * The version of the rules that a new operation is decided under. `OperationStarted` records it. Raise it only if a
+ * release has it already: docs/upgrading.md lists the releases. */
 export const RULES_VERSION = 2;
 
 /**

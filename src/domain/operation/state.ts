@@ -1,6 +1,7 @@
 import type { Render } from '../events/comparing.js';
 import type { DataOf, Event } from '../events/index.js';
 import type { AttemptFailure, StopCause, Wait } from '../events/syncing.js';
+import { DeletePhase } from '../events/values.js';
 import type { Context } from '../events/watching.js';
 import { type ApplicationId, applicationOf } from '../streams.js';
 import { newHistory, type OperationHistory } from './history.js';
@@ -44,7 +45,8 @@ export interface OperationState {
   attempt: Attempt;
   intents: number;
   deletionApprovedAt: string | null;
-  preDeleteDone: boolean;
+  /** These are not run again by a retry: what they need may be gone by then. */
+  deleteHooksDone: DeletePhase[];
   stop: { cause: Extract<StopCause, 'Terminated' | 'Released'>; message: string; mayWrite: boolean } | null;
   superseded: string | null;
   unreachable: string | null;
@@ -70,12 +72,12 @@ export function startOperation(event: Event<'OperationStarted'>): OperationState
     attempt: newAttempt(1, event.time),
     intents: 0,
     deletionApprovedAt: data.deletionApprovedAt ?? null,
-    preDeleteDone: false,
+    deleteHooksDone: data.deleteHooksDone ?? [],
     stop: data.refusal ? { cause: 'Released', message: `Operation refused: ${data.refusal}`, mayWrite: false } : null,
     superseded: null,
     unreachable: null,
     ended: null,
-    history: newHistory(event.time),
+    history: newHistory(event.time, data.render),
   };
 }
 

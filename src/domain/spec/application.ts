@@ -98,3 +98,8 @@ export function sourcesOf(holder: { source?: Source; sources?: Source[] }): Sour
 export function projectNameOf(spec: Pick<ApplicationSpec, 'project'>): string {
   return spec.project || 'default';
 }
+
+export function automationOf(spec: ApplicationSpec): NonNullable<ApplicationSpec['syncPolicy']>['automated'] {
+  const automated = spec.syncPolicy?.automated;
+  return automated?.enabled === false ? undefined : automated;
+}

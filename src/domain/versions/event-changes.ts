@@ -9,7 +9,7 @@ import { addedMembers, type Change, together } from './change.js';
  */
 export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
   // A worker that knows only schema 1 would run the operation under rules 1, whatever the event says.
-  OperationStarted: [together({ isUsedBy: ({ rules }) => rules !== 1 }, addedMembers('agreed'))],
+  OperationStarted: [together({ isUsedBy: ({ rules }) => rules !== 1 }, addedMembers('agreed', 'deleteHooksDone'))],
   OperationWaiting: [addedMembers('on')],
   SyncRequested: [addedMembers('agreed')],
   ResourceChecked: [{}],

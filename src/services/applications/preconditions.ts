@@ -1,9 +1,8 @@
-import { automationOf } from '../../domain/application/auto-sync.js';
 import { otherRevision } from '../../domain/application/start.js';
 import type { ApplicationState } from '../../domain/application/state.js';
 import { syncWindowVerdict } from '../../domain/policy/sync-windows.js';
 import { type Setup, windowSubjectOf } from '../../domain/setup.js';
-import type { SyncRequest } from '../../domain/spec/application.js';
+import { automationOf, type SyncRequest } from '../../domain/spec/application.js';
 import type { OperationDetail } from '../../contract/index.js';
 import { type Outline, pendingOperation } from './outline.js';
 

@@ -1,12 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { deletionsBeyond, deletionsIn, revisionBeyond } from '../../domain/agreement.js';
-import { automationOf } from '../../domain/application/auto-sync.js';
 import { otherRevision, requestedRevisions } from '../../domain/application/start.js';
 import type { ApplicationState } from '../../domain/application/state.js';
 import type { Agreement } from '../../domain/records.js';
 import { formatRef } from '../../domain/resource.js';
 import type { Setup } from '../../domain/setup.js';
-import { SyncRequest } from '../../domain/spec/application.js';
+import { automationOf, SyncRequest } from '../../domain/spec/application.js';
 import { listSome } from '../../lib/text.js';
 import { EffectDeps } from '../../streams/application/effects/deps.js';
 import { previewDiff, previewHead } from '../../streams/application/effects/preview.js';

@@ -47,7 +47,7 @@ class Concealer {
       if (isSecret && !PLAIN_SECRET_FIELDS.has(key)) return this.maskedValues(member);
       // It repeats the whole object, values and all.
       if (key === ANNOTATIONS.lastApplied) return maskOf(member, this.keys);
-      if (key === 'patch' && textAt(value, 'target', 'kind') === 'Secret') return maskOf(member, this.keys);
+      if (key === 'patch' && patchesSecret(value)) return maskOf(member, this.keys);
       if (key === 'sync' && isObject(member) && member.manifests) {
         return { ...(this.copyOf(member) as JsonObject), manifests: this.manifests(member.manifests) };
       }
@@ -98,8 +98,15 @@ class Concealer {
   }
 }
 
+/** With no word boundaries, since in a quoted text a line may begin with the escape `\n`. */
 function mayHoldSecret(text: string): boolean {
-  return /\bkind\\?["']?\s*:\s*\\?["']?secret\b/i.test(text) && /\b(data|stringData)\\?["']?\s*:/i.test(text);
+  return /kind\\*["']?\s*:\s*\\*["']?secret\b/i.test(text) && /(?<!meta)data\\*["']?\s*:/i.test(text);
+}
+
+/** For a Kustomize patch. One whose target names no kind may be for any. */
+function patchesSecret(entry: JsonObject): boolean {
+  const kind = textAt(entry, 'target', 'kind');
+  return kind ? kind === 'Secret' : /\/(data|stringData)\b/.test(textAt(entry, 'patch') ?? '') && 'target' in entry;
 }
 
 /** A reference to a Secret has its kind too, and nothing to hide. */

@@ -5,7 +5,7 @@ import { listAt, textAt } from '../../../lib/json.js';
 import type { ManifestIndex } from '../../../domain/manifests.js';
 import { createsNamespace } from '../../../domain/namespace-metadata.js';
 import { distinctMembers, factsOf, isHidden, judgeLeftover, type Removal } from '../../../domain/pruning.js';
-import type { Leftover } from '../../../domain/records.js';
+import type { PruneVerdict } from '../../../domain/records.js';
 import { isNamespace, type KubeObject, refOf } from '../../../domain/resource.js';
 import { qualifiedName } from '../../../domain/streams.js';
 import { clusterOf, type Job } from './job.js';
@@ -17,7 +17,7 @@ export async function checkPruneGuards(
   live: KubeObject,
   verb: Removal['verb'],
   rendered: ManifestIndex,
-): Promise<Leftover | null> {
+): Promise<PruneVerdict | null> {
   return judgeLeftover(job.setup, refOf(live), await readPruneFacts(job, live), { verb, rendered });
 }
 

@@ -24,18 +24,24 @@ export async function withLiveRandomValues(
   const fields = unstableFields.find(({ kind, name }) => kind === resource.kind && name === resource.name)?.fields;
   if (!fields) return manifest;
 
-  const matched = state.secretsLost
-    ? undefined
-    : state.clusters[setup.cluster.server]?.[resourceKey(resource)]?.matched;
+  const tracked = state.clusters[setup.cluster.server]?.[resourceKey(resource)];
+  const matched = state.secretsLost ? undefined : tracked?.matched;
+  let keptFields = fields;
   if (matched) {
     const isAsWeLeftIt = (await deps.inspector.observe(live, setup.settings)).digest === matched.liveDigest;
-    // A new render over values that we know replaces them, and a hand edit is drift like any other.
-    const isOursToSet = isAsWeLeftIt
-      ? matched.manifest !== wanted.manifest
-      : wasEditedAfterUs(live, fields.map(storedPath));
-    if (isOursToSet) return manifest;
+    // A hand edit is drift like any other.
+    if (!isAsWeLeftIt && wasEditedAfterUs(live, fields.map(storedPath))) return manifest;
+    if (isAsWeLeftIt && matched.manifest !== wanted.manifest) {
+      // A new render replaces values that we know. Those that we do not know stay, but for a checksum, which is there to restart pods.
+      if (!tracked?.keepsLiveValues) return manifest;
+      keptFields = fields.filter((field) => !field.includes('template.metadata.annotations.'));
+    }
   }
-  const kept = withValuesAt(new Set(fields), manifest, isSecret(resource) ? withStringData(live) : live) as KubeObject;
+  const kept = withValuesAt(
+    new Set(keptFields),
+    manifest,
+    isSecret(resource) ? withStringData(live) : live,
+  ) as KubeObject;
   return sameJson(kept, manifest) ? manifest : kept;
 }
 

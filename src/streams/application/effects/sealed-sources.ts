@@ -9,7 +9,7 @@ import type { Job } from './job.js';
 
 const NOT_KEPT = 'held credentials or Secret values, which are kept only for the current spec and a running sync';
 
-async function originalOf<T extends SourceHolder>(
+export async function originalOf<T extends SourceHolder>(
   { recorder }: Pick<Job, 'recorder'>,
   digest: Digest<T>,
 ): Promise<T | undefined> {

@@ -65,7 +65,7 @@ function requestFields({ trigger, reason, declaredBy, rollbackOf }: Request): Pa
 export function fieldsOf(operation: OperationState): Partial<OperationRow> {
   const { started, startedAt, attempt, revisions, history, ended, stop } = operation;
   const { project, dryRun, selective, overrides, context } = started;
-  const render = attempt.renderFailure ? null : operation.render;
+  const { render } = history;
   const endPhase = ended && (ended.type === 'OperationFailed' ? ended.data.phase : 'Succeeded');
   const isDiffering = ({ stage, live }: TaskState): boolean => stage.name === 'ready' && stage.changes && live !== null;
   return {
