@@ -40,6 +40,8 @@ export interface ManifestEntry extends StoredManifest, Directives {
   /** Objects that the API server looks up when it admits this one. */
   needs?: ResourceRef[];
   images?: string[];
+  /** For a PostDelete hook: the names in its spec, among which are those of the objects that its pod uses. */
+  mentions?: string[];
 }
 
 export interface ManifestIndex {
@@ -114,11 +116,13 @@ function entryOf(
   const resource = { group, kind: object.kind, namespace, name };
   const needs = needsOf(object, resource);
   const images = [...new Set(imagesIn(object.spec))].sort();
+  const directives = directivesOf(object);
   return {
     resource,
     version,
     ...stored,
-    ...directivesOf(object),
+    ...directives,
+    mentions: directives.hook?.phases.includes('PostDelete') ? [...new Set(namesIn(object.spec))].sort() : undefined,
     generateName: name === '' ? textAt(object.metadata, 'generateName') : undefined,
     unscoped: namespaced === undefined || undefined,
     defines: definedKind(object),
@@ -165,6 +169,15 @@ function needsOf(object: KubeObject, { group, kind, namespace }: ResourceRef): R
     return need({ group, kind: role, namespace: role === 'Role' ? namespace : '' }, 'roleRef', 'name');
   }
   return [];
+}
+
+function namesIn(value: Json | undefined): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, member]) =>
+    typeof member === 'string' && /^(name|secretName|claimName|serviceAccount(Name)?)$/.test(key)
+      ? member
+      : namesIn(member),
+  );
 }
 
 function imagesIn(value: Json | undefined): string[] {

@@ -114,6 +114,7 @@ describe('a deletion', () => {
     job({ name: 'backup', ...argo({ hook: 'PreDelete' }) }),
     job({ name: 'bye', ...argo({ hook: 'PostDelete' }) }),
   ];
+  hooks[1].spec.template.spec.containers[0].envFrom = [{ configMapRef: { name: 'kept' } }];
   const finalizers = ['resources', 'pre-delete', 'post-delete'].map((name) => `${name}-finalizer.argocd.argoproj.io`);
   function edit(scenario: Scenario, labels: Json): Scenario {
     const { observed } = scenario.state;
@@ -122,7 +123,7 @@ describe('a deletion', () => {
     return scenario.given('ApplicationObserved', { ...observed, application });
   }
 
-  it('keeps what its last hook may mount, and runs no hook twice, in a retry or when it starts anew', () => {
+  it('keeps what its last hook mounts, and runs no hook twice, in a retry or when it starts anew', () => {
     const manifests = [namespace('shop'), kept, service('web'), ...hooks];
     const scenario = new Scenario(PRUNING).rendered('a1', manifests).compared().sync();
     const failure = { reason: 'ServerError', message: 'no', permanent: false };

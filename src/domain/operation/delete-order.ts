@@ -31,7 +31,7 @@ export function deleteAfterApplications(deletes: Unplaced[], { controlNamespace 
   }
 }
 
-/** A PostDelete hook needs its namespace and the objects that it names. One that runs a pod may need any role, and whatever a pod can name there. */
+/** A PostDelete hook needs its namespace and the objects that it names. One that runs a pod may also need any role. */
 export function deleteAfterHooks(deletes: Unplaced[], hooks: Unplaced[]): void {
   const postDelete = hooks.filter(({ phase }) => phase === 'PostDelete');
   const needs = postDelete.flatMap(({ resource, entry }) => [
@@ -39,12 +39,14 @@ export function deleteAfterHooks(deletes: Unplaced[], hooks: Unplaced[]): void {
     ...(entry?.needs ?? []),
   ]);
   const needed = new Set(needs.map(resourceKey));
+  const mentioned = new Set(
+    postDelete.flatMap(({ resource, entry }) => (entry?.mentions ?? []).map((name) => `${resource.namespace}/${name}`)),
+  );
   const runsPod = postDelete.some(({ entry }) => entry?.images);
   const wave = lastWave(postDelete) + 1;
   for (const task of deletes) {
-    const { group, kind } = task.resource;
-    const isMounted =
-      group === '' && USED_BY_PODS.includes(kind) && needed.has(resourceKey(namespaceRef(task.resource.namespace)));
+    const { group, kind, namespace, name } = task.resource;
+    const isMounted = group === '' && USED_BY_PODS.includes(kind) && mentioned.has(`${namespace}/${name}`);
     const mayServePod = isMounted || group === 'rbac.authorization.k8s.io';
     if (!(runsPod && mayServePod) && !needed.has(resourceKey(task.resource))) continue;
     task.phase = 'PostDelete';
