@@ -7,7 +7,7 @@ metadata:
   name: synclog-viewer
 rules:
   - apiGroups: [argoproj.io]
-    resources: [applications]
+    resources: [applications, applicationsets]
     verbs: [get, list, watch]
 ---
 # Also syncs them, but cannot edit them. The verb `sync` means nothing to Kubernetes: only synclog asks for it.
@@ -27,7 +27,7 @@ metadata:
   name: synclog-auditor
 rules:
   - apiGroups: [argoproj.io]
-    resources: [applications, appprojects]
+    resources: [applications, applicationsets, appprojects]
     verbs: [get, list, watch]
 ---
 # An auditor who may also erase blobs. It takes effect only where it is bound in the control namespace.
@@ -37,7 +37,7 @@ metadata:
   name: synclog-redactor
 rules:
   - apiGroups: [argoproj.io]
-    resources: [applications, appprojects]
+    resources: [applications, applicationsets, appprojects]
     verbs: [get, list, watch]
   - apiGroups: [argoproj.io]
     resources: [applications]

@@ -9,7 +9,7 @@ rules:
     verbs: [get, list, watch]
   # Status and finalizers, and clearing `operation` and the refresh annotation.
   - apiGroups: [argoproj.io]
-    resources: [applications]
+    resources: [applications, applicationsets, applicationsets/status]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,6 +8,7 @@ import { LOG_IDENTITY, type LogIdentity } from '../infra/log/identity.js';
 import { STORE, type Store } from '../infra/log/store.js';
 import { Sources } from '../infra/sources/sources.js';
 import { ApplicationIndex } from '../streams/application/application-index.js';
+import { SetGenerator } from '../streams/set/generator.js';
 import { DocumentCache } from '../streams/store/documents.js';
 import { Recorders } from '../streams/store/recorder.js';
 import { Keyring } from '../infra/keys/keyring.js';
@@ -96,6 +97,7 @@ export class Runtime {
       { provide: ControlConfig, useValue: this.config },
       { provide: Sources, useValue: this.sources },
       EffectDeps,
+      SetGenerator,
     ];
   }
 

@@ -1,10 +1,11 @@
 export const SYSTEM_STREAM = 'system';
 
 export const APPLICATION_STREAMS = 'application/';
+export const SET_STREAMS = 'applicationset/';
 export const PROJECT_STREAMS = 'project/';
 
 /** The kinds of stream that have a decider. An append to one makes it due. */
-export const DECIDED_STREAMS = [APPLICATION_STREAMS];
+export const DECIDED_STREAMS = [APPLICATION_STREAMS, SET_STREAMS];
 
 export interface ApplicationId {
   namespace: string;
@@ -15,11 +16,15 @@ export function applicationStream({ namespace, name }: ApplicationId): string {
   return `${APPLICATION_STREAMS}${namespace}/${name}`;
 }
 
+export function setStream({ namespace, name }: ApplicationId): string {
+  return `${SET_STREAMS}${namespace}/${name}`;
+}
+
 export function projectStream(namespace: string, name: string): string {
   return `${PROJECT_STREAMS}${namespace}/${name}`;
 }
 
-/** The Application that a stream is about, or null for a project's stream and the system's. */
+/** The Application that a stream is about, or null for a stream of any other kind. */
 export function applicationOf(stream: string): ApplicationId | null {
   return stream.startsWith(APPLICATION_STREAMS) ? idOfStream(APPLICATION_STREAMS, stream) : null;
 }

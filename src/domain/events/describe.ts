@@ -9,6 +9,7 @@ const short = (revisions: string[]): string =>
   'no revision';
 const by = (manager: string | null): string => (manager ? ` by ${manager}` : '');
 const list = (paths: string[]): string => (paths.length > 0 ? `: ${paths.join(', ')}` : '');
+const few = (names: string[]): string => list(names.length > 5 ? [...names.slice(0, 5), '…'] : names);
 const note = (text: string | false | undefined): string => (text ? ` (${text})` : '');
 
 const PURPOSES = {
@@ -36,7 +37,9 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
   ApplicationObserved: ({ changed, manager, control }) =>
     `${changed.length > 0 ? 'changed' : 'seen'}${by(manager)}${list(changed)}${note(control !== 'driven' && control)}`,
   ApplicationPruned: ({ parent, operation, revisions }) =>
-    `deleted by operation ${operation} of ${parent}, at ${short(revisions)}`,
+    operation === null
+      ? `deleted by ApplicationSet ${parent}`
+      : `deleted by operation ${operation} of ${parent}, at ${short(revisions)}`,
   ApplicationRemoved: () => 'the Application is gone',
   ContextObserved: ({ cluster, project }) =>
     `destination ${cluster?.server ?? 'unknown'}${note(project === null && 'no such project')}`,
@@ -103,6 +106,28 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
   AttemptStarted: ({ attempt }) => `attempt ${attempt}`,
   OperationSucceeded: ({ message }) => message,
   OperationFailed: ({ message }) => message,
+
+  ApplicationSetObserved: ({ changed, manager, control }) =>
+    `${changed.length > 0 ? 'changed' : 'seen'}${by(manager)}${list(changed)}${note(control !== 'driven' && control)}`,
+  ApplicationSetRemoved: () => 'the ApplicationSet is gone',
+  ApplicationSetContextObserved: ({ settings }) =>
+    `settings, projects and clusters read${note(`policy ${settings.policy}`)}`,
+  GenerationRequested: ({ cause }) => `refresh (${cause})`,
+  ApplicationsGenerated: ({ count, commits }) =>
+    `${count} Applications${commits.length > 0 ? ` at ${short(commits.map(({ revision }) => revision))}` : ''}${note(commits[0]?.commit?.subject)}`,
+  GenerationFailed: ({ message }) => message,
+  GeneratedApplicationsObserved: ({ applications }) =>
+    `changed${few(applications.map(({ name: own, live }) => `${own}${note(!live && 'gone')}`))}`,
+  GeneratedApplicationsCompared: ({ applications }) =>
+    `${applications.filter(({ differences }) => differences.length > 0).length} of ${applications.length} differ`,
+  DeletionHeld: ({ applications, of }) =>
+    `deleting ${applications.length} of ${of} waits for approval${few(applications.map((one) => one.name))}`,
+  DeletionWithdrawn: ({ applications }) => `no longer to be deleted${few(applications)}`,
+  ApplicationWriteStarted: ({ action, resource, fields = [] }) => `${name(resource)}: ${action}${list(fields)}`,
+  ApplicationWriteSucceeded: ({ action, resource, inferred }) =>
+    `${name(resource)}: ${action} done${note(inferred && 'read off the object after a lost answer')}`,
+  ApplicationWriteFailed: ({ action, resource, message }) => `${name(resource)}: ${action} failed: ${message}`,
+  ApplicationDryRunPassed: ({ resource }) => `${name(resource)} can be written again`,
 };
 
 /** One line for people, to stand beside the event's type. */

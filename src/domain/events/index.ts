@@ -4,12 +4,13 @@ import { type Change, NewerVersionError, upcast, versionFor } from '../versions/
 import { EVENT_CHANGES } from '../versions/event-changes.js';
 import { comparingEvents } from './comparing.js';
 import type { Envelope, UnrecordedEvent } from './envelope.js';
+import { setEvents } from './sets.js';
 import { syncingEvents } from './syncing.js';
 import { systemEvents } from './system.js';
 import { watchingEvents } from './watching.js';
 
 /** The schema of each type's `data`. A change to a released one needs an entry in `EVENT_CHANGES`. */
-export const eventSchemas = { ...systemEvents, ...watchingEvents, ...comparingEvents, ...syncingEvents };
+export const eventSchemas = { ...systemEvents, ...watchingEvents, ...comparingEvents, ...syncingEvents, ...setEvents };
 
 export type EventType = keyof typeof eventSchemas;
 export type DataOf<Type extends EventType> = z.infer<(typeof eventSchemas)[Type]>;

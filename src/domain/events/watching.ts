@@ -41,11 +41,11 @@ export const watchingEvents = {
   ApplicationPruned: z
     .object({
       uid: z.string(),
-      parent: z.string().describe('The application that held it, as NAMESPACE/NAME'),
-      operation: z.string(),
+      parent: z.string().describe('The application or the set that held it, as NAMESPACE/NAME'),
+      operation: z.string().nullable().describe('Null for a set'),
       revisions: z.array(z.string()).describe("Those that the parent's operation was at"),
     })
-    .describe('An Application was deleted by an operation of another'),
+    .describe('An Application was deleted by an operation of another, or by its set'),
   ApplicationRemoved: z.object({ uid: z.string() }).describe('An Application left the cluster'),
   ContextObserved: Context.describe("An application's project, settings or destination cluster changed"),
   StatusImported: z

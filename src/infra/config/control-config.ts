@@ -47,8 +47,16 @@ export class ControlConfig {
     return this.configMaps.get(this.namespace, 'argocd-cm');
   }
 
+  configMapData(name: string): Texts {
+    return dataOf(this.configMaps.get(this.namespace, name));
+  }
+
   webhookSecrets(): Texts {
     return dataOf(this.argoSecret.get(this.namespace, 'argocd-secret'));
+  }
+
+  secretsOfType(type: string): KubeObject[] {
+    return this.labelledSecrets.all().filter(({ metadata }) => metadata.labels?.[SECRET_TYPE] === type);
   }
 
   access(): RepositoryAccess {
@@ -72,10 +80,6 @@ export class ControlConfig {
 
   private informers(): Informer[] {
     return [this.configMaps, this.labelledSecrets, this.argoSecret];
-  }
-
-  private secretsOfType(type: string): KubeObject[] {
-    return this.labelledSecrets.all().filter(({ metadata }) => metadata.labels?.[SECRET_TYPE] === type);
   }
 
   private changed({ kind, metadata }: KubeObject): void {

@@ -20,7 +20,9 @@ export interface HttpResponse {
 }
 
 export interface HttpOptions {
-  method?: 'GET' | 'HEAD';
+  method?: 'GET' | 'HEAD' | 'POST';
+  /** Of an earlier answer, which is then not sent again. */
+  etag?: string;
   accept?: string;
   /** Sent in place of the remote's own, and to the origin of the requested URL, whichever that is. */
   authorization?: string;
@@ -86,6 +88,7 @@ export class HttpClient {
         'user-agent': options.userAgent ?? 'synclog',
         accept: options.accept ?? '*/*',
         ...(authorization && { authorization }),
+        ...(options.etag && { 'if-none-match': options.etag }),
       };
       const response = await this.send(url, remote, { method: options.method, headers, signal });
       const { statusCode: status = 0, headers: answered } = response;

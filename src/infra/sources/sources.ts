@@ -4,11 +4,11 @@ import { fingerprint } from '../../lib/json.js';
 import type { Source } from '../../domain/spec/source.js';
 import type { Logger } from '../../lib/logger.js';
 import { CacheFolder } from './cache-folder.js';
-import type { RepositoryAccess } from './credentials.js';
-import { type Clients, Fetcher, type FetchScope } from './fetcher.js';
+import { remoteFor, type RepositoryAccess } from './credentials.js';
+import { type Clients, Fetcher, type FetchScope, type Snapshot } from './fetcher.js';
 import { GitNetwork } from './git/git-network.js';
 import { GitRepositories } from './git/git-repositories.js';
-import { HttpClient } from './http-client.js';
+import { HttpClient, type HttpOptions, type HttpResponse } from './http-client.js';
 import { Parser } from './parser.js';
 import { prepareRender, type RenderServices } from './prepare-render.js';
 import { Packages } from './registries/packages.js';
@@ -67,6 +67,27 @@ export class Sources {
     const { application, permitsRepository, hard } = request;
     const fetcher = this.fetcher({ project: application.project, notBefore: Date.now(), permitsRepository, hard });
     return prepareRender(request, { ...this.services, fetcher });
+  }
+
+  /** The tree of a Git repository at a revision, for a set's generator. */
+  async openRepository(
+    repoURL: string,
+    targetRevision: string,
+    context: { project: string; notBefore: number },
+  ): Promise<Snapshot> {
+    const fetcher = this.fetcher({ ...context, permitsRepository: () => false });
+    const source = { repoURL, targetRevision };
+    return fetcher.open(source, await fetcher.resolve(source));
+  }
+
+  /** One request to a Git host's API, with our proxies and authorities and none of our stored credentials. */
+  request(
+    url: string,
+    { insecure = false, ca, ...options }: HttpOptions & { insecure?: boolean; ca?: string },
+  ): Promise<HttpResponse> {
+    const remote = remoteFor(`${new URL(url).origin}/api`, null, this.options.access());
+    const certificates = ca ? { [remote.hostname]: ca } : remote.trust.certificates;
+    return this.clients.http.get(url, { ...remote, insecure, trust: { ...remote.trust, certificates } }, options);
   }
 
   /** Manifests that came with a request, in place of a source. */

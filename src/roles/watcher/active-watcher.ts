@@ -8,6 +8,7 @@ import { messageOf } from '../../lib/logger.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import { Applications } from './applications.js';
 import { Poller } from './poller.js';
+import { Sets } from './sets/sets.js';
 import type { WatchContext, WatcherDeps } from './watch-context.js';
 import { Heartbeat } from './heartbeat.js';
 import { ensureDefaultProject, Projects } from './projects.js';
@@ -38,6 +39,7 @@ export class ActiveWatcher implements WatchContext {
   private currentSnapshot: ConfigSnapshot | undefined;
   private hasConfigChanged = true;
   private applicationSync: Applications | undefined;
+  private sets: Sets | undefined;
 
   constructor(
     { deps, store, logger, controlOptions, pollIntervalMs }: WatcherDeps,
@@ -51,7 +53,9 @@ export class ActiveWatcher implements WatchContext {
     this.pollIntervalMs = pollIntervalMs;
     const { clusters, scope } = deps;
     const onApplication = (application: KubeObject, deleted: boolean): void => {
-      if (this.isOurs(application)) this.applicationSync?.watched(application, deleted);
+      if (!this.isOurs(application)) return;
+      this.applicationSync?.watched(application, deleted);
+      this.sets?.applicationChanged(application, deleted);
     };
     this.informers = namespacesToWatch(scope).map(
       (namespace) =>
@@ -98,7 +102,7 @@ export class ActiveWatcher implements WatchContext {
     this.hasConfigChanged = true;
   }
 
-  private get isWatching(): boolean {
+  get isWatching(): boolean {
     return this.deps.config.healthy && [...this.informers, this.projects].every(({ healthy }) => healthy);
   }
 
@@ -137,7 +141,9 @@ export class ActiveWatcher implements WatchContext {
     await heartbeat.note(true);
     // A refresh that was asked for again while the first was being served leaves no trace, so one more look follows each.
     const applications = (this.applicationSync = new Applications(this, (id) => poller.pollSoon(id)));
+    const sets = (this.sets = new Sets(this, namespacesToWatch(deps.scope)));
     const unsubscribe = deps.applications.subscribe((events) => {
+      sets.logged(events);
       applications.logged(events);
       resources.logged(events);
     });
@@ -149,6 +155,7 @@ export class ActiveWatcher implements WatchContext {
       if (this.hasConfigChanged) {
         [this.hasConfigChanged, mustRecordProjects] = [false, true];
         applications.lookAtAll();
+        sets.lookAtAll();
         if (settings !== this.snapshot().settings.digest) resources.restart();
         settings = this.snapshot().settings.digest;
       }
@@ -166,6 +173,6 @@ export class ActiveWatcher implements WatchContext {
     }
     unsubscribe();
     resources.stop();
-    await applications.stop();
+    await Promise.all([applications.stop(), sets.stop()]);
   }
 }

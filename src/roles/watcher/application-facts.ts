@@ -70,7 +70,7 @@ export async function differencesFromRecord(
 }
 
 /** What folding needs of the Application. It is in the event, since the blob may be redacted one day. */
-function inlineFields(application: KubeObject): { deletionApprovedAt?: string; historyLimit: number } {
+export function inlineFields(application: KubeObject): { deletionApprovedAt?: string; historyLimit: number } {
   const approved = application.metadata.annotations?.[ANNOTATIONS.deletionApproved] ?? '';
   const approvedMs = /^\d{4}-\d\d-\d\dT/.test(approved) ? Date.parse(approved) : NaN;
   const limit = valueAt(application, 'spec', 'revisionHistoryLimit');

@@ -7,6 +7,10 @@ import { clip } from '../../lib/text.js';
 import { later } from '../../lib/time.js';
 
 export const ARGO_CD_MANAGER = 'argocd-application-controller';
+export const ARGO_CD_SET_MANAGER = 'argocd-applicationset-controller';
+
+const isArgoCd = (manager: string | undefined): boolean =>
+  manager === ARGO_CD_MANAGER || manager === ARGO_CD_SET_MANAGER;
 
 /** Argo CD writes the status at least every three minutes. After this long it has been stopped, or has let go. */
 const RIVAL_SILENCE_MS = 300_000;
@@ -41,7 +45,8 @@ const JUDGEMENTS = [['sync', 'status'], ['health', 'status'], ['reconciledAt']];
 
 /** People patch a status to terminate a sync, and generators create Applications with an empty one. Neither is a controller. */
 function isController({ manager = '', fieldsV1 }: ManagedFieldsEntry, application: KubeObject): boolean {
-  if (manager === ARGO_CD_MANAGER) return valueAt(fieldsV1, 'f:status') !== undefined;
+  if (manager === (application.kind === 'ApplicationSet' ? ARGO_CD_SET_MANAGER : ARGO_CD_MANAGER))
+    return valueAt(fieldsV1, 'f:status') !== undefined;
   const judges = (path: string[]): boolean =>
     Boolean(textAt(application.status, ...path)) &&
     valueAt(fieldsV1, 'f:status', ...path.map((key) => `f:${key}`)) !== undefined;
@@ -65,7 +70,7 @@ function wasDismissed(application: KubeObject, rival: RecordedControl['rival']):
   );
 }
 
-/** Decides whether an Application is ours to drive. Two controllers must never sync the same one. */
+/** Decides whether an Application or a set is ours to drive. Two controllers must never sync the same one. */
 export function controlOf(
   application: KubeObject,
   controlOptions: ControlOptions,
@@ -86,7 +91,7 @@ export function controlOf(
   const begin: ControlVerdict = { control: 'driven', rival, begins: true };
   if (recorded?.control !== 'driven' && recorded?.control !== 'contested') {
     if (isTold) return begin;
-    if (hasWrittenSince && rival.manager === ARGO_CD_MANAGER)
+    if (hasWrittenSince && isArgoCd(rival.manager))
       return released('Argo CD wrote its status; see --take-over and --selector');
     return isSkipped ? released() : begin;
   }
@@ -96,9 +101,7 @@ export function controlOf(
 
   const recheckAt = later(rival?.time || recorded.rival?.time || facts.now, RIVAL_SILENCE_MS);
   const isOver =
-    recorded.control === 'contested' &&
-    facts.now >= recheckAt &&
-    (isTold || recorded.rival?.manager !== ARGO_CD_MANAGER);
+    recorded.control === 'contested' && facts.now >= recheckAt && (isTold || !isArgoCd(recorded.rival?.manager));
   if (isOver) return begin;
   return { control: 'contested', rival: recorded.control === 'contested' ? recorded.rival : rival, recheckAt };
 }

@@ -22,6 +22,8 @@ export interface WatchContext extends WatcherDeps {
   /** Fires when the lease is lost, or the process stops. */
   ended: AbortSignal;
   projects: Informer;
+  /** Whether what it has listed is being kept up to date. */
+  isWatching: boolean;
   snapshot(): ConfigSnapshot;
   /** Only those in scope. */
   applications(): KubeObject[];

@@ -60,7 +60,7 @@ export interface KubeAuditReport {
   ok: boolean;
   users: string[];
   announced: number;
-  /** Dry-runs, access reviews, our keys, the default project, and bookkeeping on Applications. */
+  /** Dry-runs, access reviews, our keys, the default project, and bookkeeping on Applications and their sets. */
   exempt: number;
   unannounced: UnannouncedWrite[];
 }
@@ -166,11 +166,13 @@ function judge(candidates: Candidate[], intent: Envelope): void {
 
 /** An intent names a kind, and the audit log a resource. Only a cluster can tell if those agree, so they are left out. */
 function isWriteOf(write: AuditedWrite, { type, data }: Envelope): boolean {
+  const isDelete =
+    type === 'PruneStarted' || (type === 'ApplicationWriteStarted' && textAt(data, 'action') === 'delete');
   const intended = (field: string): string | undefined => textAt(data, 'resource', field);
   // The server logs a Namespace as being inside itself, and a create that it refused early without a name.
   const namespace = write.group === '' && write.resource === 'namespaces' ? '' : write.namespace;
   return (
-    write.verb.startsWith('delete') === (type === 'PruneStarted') &&
+    write.verb.startsWith('delete') === isDelete &&
     write.group === intended('group') &&
     namespace === intended('namespace') &&
     (write.name === intended('name') || (write.verb === 'create' && write.name === ''))
@@ -179,6 +181,7 @@ function isWriteOf(write: AuditedWrite, { type, data }: Envelope): boolean {
 
 function isBookkeeping({ verb, group, resource, namespace, name }: AuditedWrite, ours: string | undefined): boolean {
   const type = `${group}/${resource}`;
+  if (type === 'argoproj.io/applicationsets') return verb === 'patch';
   if (type === 'argoproj.io/applications') return verb === 'patch' || verb === 'update';
   // Lifting a deleted project's finalizer.
   if (type === 'argoproj.io/appprojects' && verb === 'patch') return namespace === ours;

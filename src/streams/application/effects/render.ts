@@ -1,3 +1,4 @@
+import { Commit } from '../../../domain/events/values.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
 import { ANNOTATIONS } from '../../../domain/annotations.js';
 import type { Digest } from '../../../domain/documents.js';
@@ -97,11 +98,14 @@ export async function render(
   const holds =
     same?.placement === placement && !documents.read(same.manifests).entries.some(({ unscoped }) => unscoped);
   const manifests = holds ? same.manifests : documents.write(await place(job, documents.read(output)));
-  const commits = prepared.commits.map(
-    (commit) =>
-      commit && { ...commit, author: clip(commit.author, 200), subject: clip(withoutCredentials(commit.subject), 300) },
-  );
+  const commits = prepared.commits.map(commitForRecord);
   return { revisions, commits, sourceTypes: documents.read(output).sourceTypes, inputs, output, placement, manifests };
+}
+
+export function commitForRecord(commit: Commit | null): Commit | null {
+  return (
+    commit && { ...commit, author: clip(commit.author, 200), subject: clip(withoutCredentials(commit.subject), 300) }
+  );
 }
 
 async function place(job: Job, { objects }: RenderOutput): Promise<ManifestIndex> {

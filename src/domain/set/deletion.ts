@@ -1,0 +1,72 @@
+import { canonicalJson } from '../../lib/json.js';
+import { FINALIZERS } from '../annotations.js';
+import type { Decided } from '../decision.js';
+import type { ApplicationDocument } from '../spec/application.js';
+import { needsApproval, type Plan } from './plan.js';
+import type { SetSetup } from './spec.js';
+import { type Member, ownedMembers, type SetState } from './state.js';
+import { inBatches, type Write, writeTo } from './writes.js';
+
+/**
+ * Judged before anything is created, or the new Applications of a renamed folder would make the old ones look like
+ * only half. A deletion that waits goes on waiting however the numbers change.
+ */
+export function decideHolds(state: SetState, { mayDelete, deletionThreshold }: SetSetup, plan: Plan): Decided[] {
+  const alive = ownedMembers(state).filter(([, { live }]) => !live.deleting);
+  const dropped = new Set(plan.dropped.map(([name]) => name));
+  const isOff = deletionThreshold.percent === 100;
+  const withdrawn = alive.filter(([name, { held }]) => held && (isOff || !dropped.has(name))).map(([name]) => name);
+  if (withdrawn.length > 0) {
+    return inBatches(withdrawn).map((applications) => ({ type: 'DeletionWithdrawn', data: { applications } }));
+  }
+
+  const isUnapproved = ([, { held }]: [string, Member]): boolean => held?.approval === undefined;
+  const of = alive.filter(isUnapproved).length;
+  if (!mayDelete || !needsApproval(plan.dropped.filter(isUnapproved).length, of, deletionThreshold)) return [];
+  const added = plan.dropped.filter(([, { held }]) => !held).map(([name, { live }]) => ({ name, uid: live.uid }));
+  return inBatches(added).map((applications) => ({ type: 'DeletionHeld', data: { applications, of } }));
+}
+
+export function heldNames(state: SetState): string[] {
+  return ownedMembers(state)
+    .filter(([, { held, live }]) => held && held.approval === undefined && !live.deleting)
+    .map(([name]) => name);
+}
+
+export function deletesOfDropped(setup: SetSetup, plan: Plan): Write[] {
+  if (!setup.mayDelete || plan.isInDoubt) return [];
+  return plan.dropped
+    .filter(([, { held }]) => !held || held.approval !== undefined)
+    .map(([name, member]) => ({ approval: member.held?.approval, ...deleteOf(name, member, setup) }));
+}
+
+/** `preserveResourcesOnDeletion` may have come with the very change that drops an Application, which then still has its finalizer. */
+function deleteOf(name: string, member: Member, { spec }: SetSetup): Write {
+  const preserves = spec.syncPolicy?.preserveResourcesOnDeletion && !canonicalJson(spec).includes(FINALIZERS.resources);
+  return writeTo(name, member, preserves && member.live.cascades ? 'preserve' : 'delete');
+}
+
+/**
+ * What stands between a deleted set and the lifting of its finalizer. Without that finalizer, and once it is lifted,
+ * Kubernetes itself deletes the Applications that the set owns.
+ */
+export function finalization(
+  state: SetState,
+  { metadata: { finalizers = [] } }: ApplicationDocument,
+  setup: SetSetup,
+): { writes: Write[]; isDone: boolean } {
+  const members = ownedMembers(state);
+  if (members.length === 0 || (setup.mayDelete && !setup.deletesInReverse)) return { writes: [], isDone: true };
+  // With `--cascade=orphan`, Kubernetes is about to take the owner references away.
+  if (finalizers.includes('orphan') || !finalizers.includes(FINALIZERS.resources)) return { writes: [], isDone: false };
+
+  const alive = members.filter(([, { live }]) => !live.deleting);
+  if (!setup.mayDelete) {
+    return { writes: alive.map(([name, member]) => writeTo(name, member, 'orphan')), isDone: alive.length === 0 };
+  }
+  // Those of no step go first. One whose step is not known yet holds up all.
+  const order = ({ progress }: Member): number => (progress ? progress.step || setup.steps.length + 1 : NaN);
+  const last = Math.max(...members.map(([, member]) => order(member)));
+  const writes = alive.filter(([, member]) => order(member) === last).map((entry) => deleteOf(...entry, setup));
+  return { writes, isDone: false };
+}

@@ -1,0 +1,151 @@
+import type { DataOf } from '../../domain/events/index.js';
+import type { SetSettings } from '../../domain/events/sets.js';
+import { withoutCredentials } from '../../domain/repository-url.js';
+import type {
+  ClusterSecret,
+  DecisionQuery,
+  GeneratorClients,
+  GitQuery,
+  PullRequestAnswer,
+  RepositoryAnswer,
+} from '../../domain/set/generators/clients.js';
+import { GenerationError } from '../../domain/set/templating.js';
+import type { ApplicationId } from '../../domain/streams.js';
+import { canonicalJson, type Json, type JsonObject, textAt } from '../../lib/json.js';
+import { messageOf } from '../../lib/logger.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { dataOf } from '../config/control-config.js';
+import type { Sources } from '../sources/sources.js';
+import type { Folder } from '../sources/tree/nodes.js';
+import { listClusterSecrets, listDecisions, readObject, valueIn } from './cluster-objects.js';
+import { findDirectories, readParameterFiles } from './git-paths.js';
+import { askPlugin } from './plugin.js';
+import { ScmHttp } from './scm/http.js';
+import { listPullRequests, listRepositories } from './scm/listings.js';
+import type { ScmAccess } from './scm/provider.js';
+
+export interface GeneratorDeps {
+  cluster: Cluster;
+  controlNamespace: string;
+  sources: Pick<Sources, 'openRepository'>;
+  scm: ScmHttp;
+}
+
+export interface Asker {
+  set: ApplicationId;
+  /** Whose repository credentials may be used, besides those of no project. */
+  project: string;
+  settings: SetSettings;
+}
+
+/** The clients for one run of a set's generators. A question is asked once, however many rows of a matrix repeat it. */
+export class LiveGeneratorClients implements GeneratorClients {
+  /** The commits that were read. */
+  readonly commits: DataOf<'ApplicationsGenerated'>['commits'] = [];
+  private readonly answers = new Map<string, Promise<unknown>>();
+  private readonly notBefore = Date.now();
+
+  constructor(
+    private readonly deps: GeneratorDeps,
+    private readonly asker: Asker,
+  ) {}
+
+  directories(query: GitQuery): Promise<string[]> {
+    return this.once(['directories', query], async () => findDirectories(await this.open(query), query.patterns));
+  }
+
+  files(query: GitQuery): Promise<{ path: string; content: Json }[]> {
+    const { newFileGlobbing } = this.asker.settings;
+    return this.once(['files', query], async () =>
+      readParameterFiles(await this.open(query), query.patterns, newFileGlobbing),
+    );
+  }
+
+  clusters(): Promise<ClusterSecret[]> {
+    return this.once(['clusters'], () => listClusterSecrets(this.deps.cluster, this.deps.controlNamespace));
+  }
+
+  decisions(query: DecisionQuery): Promise<{ matchKey: string; decisions: JsonObject[] }> {
+    return listDecisions(this.deps.cluster, this.deps.controlNamespace, query).catch(asGenerationError);
+  }
+
+  plugin(name: string, parameters: JsonObject): Promise<JsonObject[]> {
+    const { cluster, controlNamespace } = this.deps;
+    return this.once(['plugin', name, parameters], async () =>
+      askPlugin({
+        name,
+        parameters,
+        setName: this.asker.set.name,
+        settings: dataOf(await readObject(cluster, 'ConfigMap', controlNamespace, name)),
+        readSecret: async (secret, key) => valueIn(await readObject(cluster, 'Secret', controlNamespace, secret), key),
+      }),
+    );
+  }
+
+  pullRequests({ values, template, ...generator }: JsonObject): Promise<PullRequestAnswer[]> {
+    return this.once(['pulls', generator], async () => listPullRequests(generator, this.access(generator)));
+  }
+
+  repositories({ values, template, ...generator }: JsonObject): Promise<RepositoryAnswer[]> {
+    return this.once(['repos', generator], async () => listRepositories(generator, this.access(generator)));
+  }
+
+  private once<T>(question: unknown[], ask: () => Promise<T>): Promise<T> {
+    const key = canonicalJson(question);
+    const answer = (this.answers.get(key) as Promise<T> | undefined) ?? ask().catch(asGenerationError);
+    this.answers.set(key, answer);
+    return answer;
+  }
+
+  private open({ repoURL, revision: target }: GitQuery): Promise<Folder> {
+    return this.once(['commit', repoURL, target], async () => {
+      const context = { project: this.asker.project, notBefore: this.notBefore };
+      const { root, revision, commit } = await this.deps.sources.openRepository(repoURL, target, context);
+      this.commits.push({ repoURL: withoutCredentials(repoURL), revision, commit });
+      return root;
+    });
+  }
+
+  /** Whoever may write a set outside the control namespace must not be able to send us to any address they like. */
+  private access(generator: JsonObject): ScmAccess {
+    const { enabled, allowed } = this.asker.settings.scmProviders;
+    if (!enabled) throw new GenerationError('applicationsetcontroller.enable.scm.providers turns this generator off');
+    const isOpen = allowed.length === 0 && this.asker.set.namespace === this.deps.controlNamespace;
+    for (const api of Object.values(generator).map((provider) => textAt(provider, 'api'))) {
+      if (api && !isOpen && !allowed.includes(api)) {
+        throw new GenerationError(`${api} is not in applicationsetcontroller.allowed.scm.providers`);
+      }
+    }
+    return { http: this.deps.scm, ...this.secrets() };
+  }
+
+  /** A set reads only the Secrets and ConfigMaps of its own namespace. */
+  private secrets(): Omit<ScmAccess, 'http'> {
+    const { cluster } = this.deps;
+    const { set, settings } = this.asker;
+    return {
+      configMap: async (name, key) => valueIn(await readObject(cluster, 'ConfigMap', set.namespace, name), key),
+      githubApp: async (name) => {
+        // As in Argo CD, it is a repository credential of the control namespace.
+        if (set.namespace !== this.deps.controlNamespace)
+          throw new GenerationError('appSecretName is only for sets in the control namespace');
+        return dataOf(await readObject(cluster, 'Secret', set.namespace, name));
+      },
+      secret: async (name, key) => {
+        const secret = await readObject(cluster, 'Secret', set.namespace, name);
+        const type = secret.metadata.labels?.['argocd.argoproj.io/secret-type'];
+
+        if (settings.scmProviders.strictTokens && type !== 'scm-creds') {
+          throw new GenerationError(`Secret ${name} needs the label argocd.argoproj.io/secret-type=scm-creds`);
+        }
+        return valueIn(secret, key);
+      },
+    };
+  }
+}
+
+/** An abort means that we are shutting down, and says nothing about the generator. */
+function asGenerationError(error: unknown): never {
+  const isPassedOn = error instanceof GenerationError || (error instanceof Error && error.name === 'AbortError');
+  throw isPassedOn ? error : new GenerationError(messageOf(error));
+}

@@ -1,0 +1,72 @@
+import { managerActor } from '../../../domain/events/index.js';
+import type { KubeObject } from '../../../domain/resource.js';
+import { setDocumentOf } from '../../../domain/set/live.js';
+import type { Destinations } from '../../../domain/set/records.js';
+import { parseSetSettings, SETTINGS_CONFIG_MAP } from '../../../domain/set/settings.js';
+import { usesClusters } from '../../../domain/set/spec.js';
+import { SET_RULES, type SetState } from '../../../domain/set/state.js';
+import { describeClusterSecrets } from '../../../infra/generators/cluster-objects.js';
+import { canonicalJson, sameJson } from '../../../lib/json.js';
+import { Recorder } from '../../../streams/store/recorder.js';
+import { type Fact, inlineFields } from '../application-facts.js';
+import type { ControlVerdict } from '../control.js';
+import { describeChange } from '../document.js';
+import type { WatchContext } from '../watch-context.js';
+
+/** How a set and its context differ from the record. */
+export async function setFacts(
+  watcher: WatchContext,
+  set: KubeObject,
+  state: SetState,
+  { control, rival }: ControlVerdict,
+  recorder: Recorder,
+): Promise<Fact[]> {
+  const facts: Fact[] = [];
+  const recorded = state.observed;
+  const digest = recorder.vault.storeDocument(setDocumentOf(set));
+  if (digest !== recorded?.set || control !== recorded.control || !sameJson(rival, recorded.rival)) {
+    const change = await describeChange(
+      recorder,
+      set,
+      { before: recorded?.set, after: digest },
+      watcher.controlOptions.statusManager,
+    );
+    const { deletionApprovedAt } = inlineFields(set);
+    const data = {
+      uid: set.metadata.uid ?? '',
+      set: digest,
+      rules: SET_RULES,
+      control,
+      rival,
+      deletionApprovedAt,
+      ...change,
+    };
+    facts.push({
+      type: 'ApplicationSetObserved',
+      data,
+      actor: digest === recorded?.set ? undefined : managerActor(change.manager),
+    });
+  }
+
+  const { config, clusters, keyring } = watcher.deps;
+  const destinations: Destinations = {
+    projects: watcher.projects
+      .all()
+      .map(({ metadata }) => metadata.name ?? '')
+      .sort(),
+    clusters: clusters
+      .all()
+      .map(({ info: { name, server } }) => ({ name, server }))
+      .sort((a, b) => (a.server < b.server ? -1 : 1)),
+  };
+  const context = {
+    settings: parseSetSettings(config.configMapData(SETTINGS_CONFIG_MAP)),
+    destinations: recorder.documents.write(destinations),
+    clusters: usesClusters(set.spec ?? null)
+      ? keyring.digest(canonicalJson(describeClusterSecrets(config.secretsOfType('cluster')))).slice(0, 32)
+      : undefined,
+  };
+  return sameJson(context, state.context)
+    ? facts
+    : [...facts, { type: 'ApplicationSetContextObserved', data: context }];
+}
