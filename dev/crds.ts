@@ -5,7 +5,7 @@ import type { KubeApi, Manifest } from './kube-api.js';
 import { repositoryRoot } from './paths.js';
 import { eventually } from './wait.js';
 
-/** Applies the Application and AppProject CRDs, and waits until they are served. Doing it again changes nothing. */
+/** Applies our CRDs, and waits until they are served. Doing it again changes nothing. */
 export async function installCrds(api: KubeApi): Promise<void> {
   const folder = join(repositoryRoot, 'k8s/crds');
   for (const file of readdirSync(folder).filter((name) => name !== 'kustomization.yaml')) {

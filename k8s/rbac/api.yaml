@@ -14,10 +14,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, clusterroles]
     verbs: [list]
-  # For `synclog doctor`.
+  # For `synclog doctor` and `synclog appset diff`.
   - apiGroups: [argoproj.io]
     resources: [applications, applicationsets, appprojects]
-    verbs: [list]
+    verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -32,10 +32,10 @@ kind: Role
 metadata:
   name: synclog-api
 rules:
-  # argocd-cm, and the Secrets of repositories, clusters and webhooks.
+  # argocd-cm, and the Secrets of repositories, clusters, webhooks and generators.
   - apiGroups: ['']
     resources: [configmaps, secrets]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

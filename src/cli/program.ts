@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { defineAppCommands } from './definitions/app.js';
+import { defineSetCommands } from './definitions/appset.js';
 import { defineAuditCommands, defineCheckCommands } from './definitions/audit.js';
 import { connectionOptions } from './definitions/client.js';
 import { defineHistoryCommands } from './definitions/history.js';
@@ -24,6 +25,7 @@ export function createProgram(): Command {
   program.enablePositionalOptions().hook('preAction', inheritConnection);
   defineServerCommands(program);
   defineAppCommands(program);
+  defineSetCommands(program);
   defineHistoryCommands(program);
   defineAuditCommands(program);
   defineCheckCommands(program);

@@ -57,4 +57,7 @@ export const Redaction = z.object({
 });
 export type Redaction = z.infer<typeof Redaction>;
 
-export const WebhookReceipt = z.object({ refreshed: z.int().describe('How many applications the push concerns') });
+export const WebhookReceipt = z.object({
+  refreshed: z.int().describe('How many applications the push concerns'),
+  sets: z.int().optional().describe('How many ApplicationSets it concerns, if any'),
+});

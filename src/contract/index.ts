@@ -6,3 +6,4 @@ export * from './common.js';
 export * from './doctor.js';
 export * from './history.js';
 export * from './routes.js';
+export * from './sets.js';

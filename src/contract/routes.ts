@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { Explanation, OperationDetail, Stats } from './records.js';
 import * as applications from './applications.js';
 import * as audit from './audit.js';
-import { Digest, LIMITS, objectOf } from './common.js';
+import { Digest, LIMITS, objectOf, pageOf } from './common.js';
 import { DoctorReport } from './doctor.js';
 import * as history from './history.js';
+import * as sets from './sets.js';
 
 /** What a route asks of its caller. */
 export const ACCESS = {
@@ -14,6 +15,8 @@ export const ACCESS = {
   get: 'The verb `get` on the application; without it, the answer is 404.',
   sync: 'The verbs `get` and `sync` on the application.',
   update: 'The verbs `get` and `update` on the application.',
+  getSet: 'The verb `get` on the ApplicationSet; without it, the answer is 404, and a list leaves it out.',
+  updateSet: 'The verb `update` on the ApplicationSet or, if it does not exist, `create`.',
   audit: 'The verb `get` on all applications and projects.',
   redact: 'The verb `get` on all applications and projects, and `redact` on applications in the control namespace.',
 } as const;
@@ -163,6 +166,61 @@ const applicationRoutes = {
     ...ofApplication,
     params: applications.ApplicationParams.extend({ digest: Digest }),
     response: z.unknown(),
+  },
+} satisfies Record<string, Route>;
+
+const SET = '/api/v1/applicationsets/{set}';
+const ofSet = { access: 'getSet', params: sets.SetParams, query: sets.SetQuery } as const;
+
+const setRoutes = {
+  listSets: {
+    method: 'GET',
+    path: '/api/v1/applicationsets',
+    summary: 'ApplicationSets, by namespace and name',
+    access: 'getSet',
+    query: sets.SetQuery,
+    response: sets.SetList,
+  },
+  getSet: { method: 'GET', path: SET, summary: 'One ApplicationSet', ...ofSet, response: sets.ApplicationSet },
+  diffSet: {
+    method: 'GET',
+    path: `${SET}/diff`,
+    summary: 'The Applications that a set would make, change and delete',
+    ...ofSet,
+    query: sets.SetDiffQuery,
+    response: sets.SetDiff,
+  },
+  diffSetSpec: {
+    method: 'POST',
+    path: `${SET}/diff`,
+    summary: 'The same for a spec that is not in the cluster',
+    ...ofSet,
+    access: 'updateSet',
+    body: sets.SetDiffBody,
+    response: sets.SetDiff,
+  },
+  setHistory: {
+    method: 'GET',
+    path: `${SET}/history`,
+    summary: "What happened to a set's Applications and why, newest first, of a deleted set too",
+    ...ofSet,
+    query: sets.SetHistoryQuery,
+    response: pageOf(sets.SetHistoryEntry),
+  },
+  explainSetApplication: {
+    method: 'GET',
+    path: `${SET}/applications/{application}`,
+    summary: 'Why an Application of a set exists, or who removed it',
+    ...ofSet,
+    params: sets.SetApplicationParams,
+    response: sets.SetExplanation,
+  },
+  replaySet: {
+    method: 'GET',
+    path: `${SET}/replay`,
+    summary: "Decide again from a set's events, and compare with the record",
+    ...ofSet,
+    response: sets.SetReplay,
   },
 } satisfies Record<string, Route>;
 
@@ -341,13 +399,13 @@ const serverRoutes = {
   webhook: {
     method: 'POST',
     path: '/api/webhook',
-    summary: 'A push from GitHub, GitLab, Bitbucket, Gitea or Gogs, which refreshes the applications that it concerns',
+    summary: 'A push or a pull request from a Git host, which refreshes the applications and sets that it concerns',
     access: 'signature',
     response: audit.WebhookReceipt,
   },
 } satisfies Record<string, Route>;
 
-export const ROUTES = { ...applicationRoutes, ...historyRoutes, ...auditRoutes, ...serverRoutes };
+export const ROUTES = { ...applicationRoutes, ...setRoutes, ...historyRoutes, ...auditRoutes, ...serverRoutes };
 export type RouteName = keyof typeof ROUTES;
 
 type Sent<Schema> = Schema extends z.ZodType ? z.input<Schema> : undefined;

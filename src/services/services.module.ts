@@ -22,6 +22,12 @@ import { EventsService } from './history/events.service.js';
 import { ExportService } from './history/export.service.js';
 import { OperationsService } from './history/operations.service.js';
 import { ReadModels } from './read-models.js';
+import { SetCatalog } from './sets/set-catalog.js';
+import { SetDiffService } from './sets/set-diff.service.js';
+import { SetHistoryService } from './sets/set-history.service.js';
+import { SetPreview } from './sets/set-preview.js';
+import { SetRefreshService } from './sets/set-refresh.service.js';
+import { SetService } from './sets/set.service.js';
 
 const USE_CASES = [
   AccessService,
@@ -35,6 +41,10 @@ const USE_CASES = [
   ListService,
   OperationsService,
   RefreshService,
+  SetDiffService,
+  SetHistoryService,
+  SetRefreshService,
+  SetService,
   SyncService,
   ToolOutputService,
 ];
@@ -47,6 +57,8 @@ const PARTS = [
   ReadModels,
   RecordVisibility,
   Refusals,
+  SetCatalog,
+  SetPreview,
   Subscriptions,
   TargetChecks,
   Workload,

@@ -119,16 +119,12 @@ describe('doctor', () => {
     ]);
   });
 
-  it("warns of Argo CD's own installation, and of ApplicationSets", () => {
+  it("warns of Argo CD's own installation", () => {
     const own = status([
       { group: 'apps', kind: 'StatefulSet', name: 'argocd-application-controller', status: 'Synced' },
     ]);
     expect(told(applicationFindings({ live: object({ status: own }), control: 'observed', ours: own }))).toEqual([
       'warning argo-cd',
-    ]);
-    const applicationSets = [object({ metadata: { namespace: 'argocd', name: 'fleet' } })];
-    expect(generalFindings({ argoConfigMap: undefined, projects: [], secrets: [], applicationSets })).toMatchObject([
-      { severity: 'warning', message: expect.stringContaining('ApplicationSet argocd/fleet') },
     ]);
   });
 });

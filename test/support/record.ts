@@ -10,7 +10,7 @@ import { asEvents, eventSchemas } from '../../src/domain/events/index.js';
 import { misfitsOfReleasedSchemas } from '../release/schemas.js';
 import { eventually } from './wait.js';
 
-const INTENTS = ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted'];
+const INTENTS = ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted', 'ApplicationWriteStarted'];
 
 export async function getJson(synclog: Synclog, path: string): Promise<Json> {
   const { status, body } = await synclog.http('GET', path);
@@ -32,7 +32,7 @@ export async function allPages(synclog: Synclog, path: string, query: Record<str
 }
 
 /**
- * What must hold after any test: the log verifies and fits its schemas, every operation replays, every intent has one
+ * What must hold after any test: the log verifies and fits its schemas, every operation and set replays, every intent has one
  * outcome, and every write of `user` in the API server's audit log was announced.
  */
 export async function checkRecord(synclog: Synclog, clusters: Cluster[], user: string): Promise<void> {
@@ -58,6 +58,18 @@ export async function checkRecord(synclog: Synclog, clusters: Cluster[], user: s
     if (!(hasRedacted && verdict === 'incomplete'))
       expect({ operation, verdict, difference }).toEqual({ operation, verdict: 'match' });
   }
+  for (const stream of new Set(
+    events.filter(({ type }) => type === 'ApplicationSetObserved').map(({ stream }) => stream),
+  )) {
+    const [, namespace, name] = stream.split('/');
+    const { verdict, difference } = await getJson(
+      synclog,
+      `/api/v1/applicationsets/${name}/replay?appsetNamespace=${namespace}`,
+    );
+    if (!(hasRedacted && verdict === 'incomplete'))
+      expect({ stream, verdict, difference }).toEqual({ stream, verdict: 'match' });
+  }
+
   expect((await synclog.http('POST', '/api/v1/verify', {})).body).toMatchObject({ ok: true });
 
   const auditLog = join(temporaryFolder('audit'), 'audit.log');

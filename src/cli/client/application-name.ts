@@ -1,5 +1,7 @@
 import type { ClientFlags } from './find-server.js';
 
+const QUALIFIED_NAME = /^(?:([a-z0-9][-a-z0-9]*)\/)?([a-z0-9][-a-z0-9.]*)$/;
+
 export interface ApplicationFlags extends ClientFlags {
   appNamespace?: string;
 }
@@ -9,7 +11,7 @@ export function addressOf(
   application: string,
   { appNamespace }: ApplicationFlags,
 ): { params: { name: string }; query: { appNamespace: string | undefined } } {
-  const [, namespace, name] = /^(?:([a-z0-9][-a-z0-9]*)\/)?([a-z0-9][-a-z0-9.]*)$/.exec(application) ?? [];
+  const [, namespace, name] = QUALIFIED_NAME.exec(application) ?? [];
   if (name === undefined) throw new Error(`"${application}" is not an application's NAME or NAMESPACE/NAME.`);
   if (namespace && appNamespace && namespace !== appNamespace) {
     throw new Error(`${application} is not in the namespace that --app-namespace names.`);
@@ -25,4 +27,16 @@ export function applicationFilter(
   if (application === undefined) return { appNamespace: flags.appNamespace };
   const { params, query } = addressOf(application, flags);
   return { application: params.name, ...query };
+}
+
+export function setAddressOf(
+  set: string,
+  { appsetNamespace }: { appsetNamespace?: string },
+): { params: { set: string }; query: { appsetNamespace: string | undefined } } {
+  const [, namespace, name] = QUALIFIED_NAME.exec(set) ?? [];
+  if (name === undefined) throw new Error(`"${set}" is not a set's NAME or NAMESPACE/NAME.`);
+  if (namespace && appsetNamespace && namespace !== appsetNamespace) {
+    throw new Error(`${set} is not in the namespace that --appset-namespace names.`);
+  }
+  return { params: { set: name }, query: { appsetNamespace: namespace ?? appsetNamespace } };
 }

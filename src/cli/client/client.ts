@@ -18,7 +18,7 @@ export interface Transfer {
   silenceMs?: number;
 }
 
-type PagedRoute = 'listOperations' | 'listEvents' | 'listDrift';
+type PagedRoute = 'listOperations' | 'listEvents' | 'listDrift' | 'setHistory';
 
 /** The server answered, with a refusal. */
 export class RefusedError extends Error {
@@ -58,10 +58,11 @@ export class Client {
     name: Name,
     query: Request<Name> extends { query?: infer Query } ? Query : never,
     limit = Infinity,
+    params?: object,
   ): AsyncGenerator<ResponseOf<Name>['items']> {
     let cursor: string | undefined;
     for (let wanted = limit; wanted > 0;) {
-      const request = { query: { ...(query as object), cursor, limit: Math.min(wanted, LARGEST_PAGE) } };
+      const request = { params, query: { ...(query as object), cursor, limit: Math.min(wanted, LARGEST_PAGE) } };
       const page = (await this.call(name, request as Request<Name>)) as { items: never[]; nextCursor: string | null };
       yield page.items;
       if (page.nextCursor === null) return;

@@ -7,11 +7,9 @@ import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';
 import { readLocalFiles } from '../local-files.js';
 import { linesOf, printDiffLines } from '../output/diff.js';
 import { count, present, shortRevisions } from '../output/format.js';
+import { code, markdownDiffs } from '../output/markdown.js';
 import { note, print } from '../output/terminal.js';
 import { fetchApplication, type RefreshFlags } from './applications.js';
-
-/** GitHub refuses a comment of more than 65,536 characters. */
-const MARKDOWN_ROOM = 60_000;
 
 export interface DiffFlags extends RefreshFlags {
   revision?: string[];
@@ -68,29 +66,12 @@ function printResource(item: ResourceDiff): void {
 export function toMarkdown(name: string, against: string, resources: ResourceDiff[]): string {
   const subject = `${code(name)} against ${code(against)}`;
   if (resources.length === 0) return `### ${subject}: no differences`;
-  let text = `### ${subject}: ${count(resources.length, 'difference')}\n`;
-  for (const [index, item] of resources.entries()) {
-    const heading = `\n${code(formatRef(item.resource))} ${effectOf(item)}\n`;
-    if (text.length + heading.length > MARKDOWN_ROOM) return `${text}\nAnd ${resources.length - index} more.`;
-    const blocks = fenced('', item.failure?.message ?? '') + fenced('diff', hunksOf(item));
-    text +=
-      heading + (text.length + blocks.length > MARKDOWN_ROOM ? '\nThe diff is too long for a comment.\n' : blocks);
-  }
-  return text.trimEnd();
-}
-
-/** Longer than any run of backticks in the text, so that nothing in a manifest can end it. */
-function fenceFor(text: string, shortest: number): string {
-  return '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), shortest));
-}
-
-function code(text: string): string {
-  const line = text.replace(/\s+/g, ' ');
-  const fence = fenceFor(line, 1);
-  return fence.length > 1 ? `${fence} ${line} ${fence}` : fence + line + fence;
-}
-
-function fenced(language: string, text: string): string {
-  const fence = fenceFor(text, 3);
-  return text && `\n${fence}${language}\n${text.trimEnd()}\n${fence}\n`;
+  return markdownDiffs(
+    `### ${subject}: ${count(resources.length, 'difference')}`,
+    resources.map((item) => ({
+      heading: `${code(formatRef(item.resource))} ${effectOf(item)}`,
+      message: item.failure?.message,
+      hunks: hunksOf(item),
+    })),
+  );
 }

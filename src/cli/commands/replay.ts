@@ -1,6 +1,9 @@
 import type { Replay } from '../../contract/history.js';
+import { SetReplay } from '../../contract/sets.js';
+import { idOfStream, SET_STREAMS } from '../../domain/streams.js';
 import type { Bundle } from '../../services/audit/bundle-read.js';
 import { formatRef } from '../../domain/resource.js';
+import { setAddressOf } from '../client/application-name.js';
 import { type Client, connect } from '../client/client.js';
 import { EXIT, type ExitCode, exitCodeOf } from '../exit.js';
 import { clock, count, present, toJson } from '../output/format.js';
@@ -8,6 +11,7 @@ import { printTable } from '../output/table.js';
 import { note, print } from '../output/terminal.js';
 import { readTextFile } from '../files.js';
 import type { OutputFlags } from './applications.js';
+import type { SetFlags } from './sets.js';
 
 export interface ReplayFlags extends OutputFlags {
   bundle?: string;
@@ -33,16 +37,53 @@ export async function replay(id: string | undefined, flags: ReplayFlags): Promis
   return CODES[result.verdict];
 }
 
+export async function replaySet(name: string, flags: SetFlags & ReplayFlags): Promise<ExitCode> {
+  if (flags.publicKey && !flags.bundle) throw new Error('--public-key needs --bundle.');
+  const address = setAddressOf(name, flags);
+  const result = flags.bundle
+    ? await replaySetInBundle(flags.bundle, address, flags)
+    : await (await connect(flags)).call('replaySet', address);
+  if (!result) return EXIT.failed;
+  await present(flags.output, result, printReplay);
+  return CODES[result.verdict];
+}
+
+async function replaySetInBundle(
+  file: string,
+  { params, query }: ReturnType<typeof setAddressOf>,
+  flags: ReplayFlags,
+): Promise<SetReplay | undefined> {
+  const [bundle, { replayStream }, { setDecider }] = await Promise.all([
+    openBundle(file, flags),
+    import('../../services/audit/replay.js'),
+    import('../../domain/set/decide.js'),
+  ]);
+  if (!bundle) return undefined;
+  const events = bundle.events.filter(({ stream }) => {
+    const { namespace, name } = idOfStream(SET_STREAMS, stream);
+    return stream.startsWith(SET_STREAMS) && name === params.set && namespace === (query.appsetNamespace ?? namespace);
+  });
+  const streams = new Set(events.map(({ stream }) => stream)).size;
+  if (streams === 0) throw new Error(`The bundle holds no ApplicationSet ${params.set}.`);
+  if (streams > 1) throw new Error(`The bundle holds more than one ApplicationSet ${params.set}: give its namespace.`);
+  return replayStream(setDecider, events, (digest) => Promise.resolve(bundle.blobs.get(digest)?.bytes));
+}
+
+/** Undefined, with a note, if it is damaged. */
+async function openBundle(file: string, flags: ReplayFlags): Promise<Bundle | undefined> {
+  const { DamagedBundleError, readBundle } = await import('../../services/audit/bundle-read.js');
+  const publicKey = flags.publicKey && readTextFile(flags.publicKey);
+  return readBundle(file, { publicKey }).catch((error: unknown) => {
+    if (!(error instanceof DamagedBundleError)) throw error;
+    return void note(error.message);
+  });
+}
+
 async function replayBundle(file: string, prefix: string | undefined, flags: ReplayFlags): Promise<ExitCode> {
-  const [{ DamagedBundleError, readBundle }, { replayOperation }] = await Promise.all([
-    import('../../services/audit/bundle-read.js'),
+  const [bundle, { replayOperation }] = await Promise.all([
+    openBundle(file, flags),
     import('../../services/audit/replay.js'),
   ]);
-  const publicKey = flags.publicKey && readTextFile(flags.publicKey);
-  const bundle = await readBundle(file, { publicKey }).catch((error: unknown) => {
-    if (!(error instanceof DamagedBundleError)) throw error;
-    note(error.message);
-  });
   if (!bundle) return EXIT.failed;
 
   const results: Replay[] = [];
@@ -69,7 +110,7 @@ function operationsIn({ events, header }: Bundle, prefix: string | undefined): {
   return operations;
 }
 
-function printReplay({ steps, verdict, message, difference }: Replay): void {
+function printReplay({ steps, verdict, message, difference }: SetReplay): void {
   printTable(steps, {
     POSITION: ({ position }) => position,
     TIME: ({ time }) => clock(time),

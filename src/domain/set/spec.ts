@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { isObject, type Json, type JsonObject, listAt, valueAt } from '../../lib/json.js';
+import { isObject, type Json, type JsonObject, listAt, textAt, valueAt } from '../../lib/json.js';
 import { type SetSettings, SyncPolicy } from '../events/sets.js';
 import { readFields } from '../policy/read-fields.js';
+import { normalizeRepositoryUrl } from '../repository-url.js';
 import type { ApplicationDocument } from '../spec/application.js';
 
 export const SET_ANNOTATIONS = {
@@ -140,4 +141,19 @@ export function stepOf(steps: Step[], labels: Json | undefined): number {
         values.some((value) => value === valueAt(labels, key)) === (operator === 'In'),
     );
   return steps.findIndex(selects) + 1;
+}
+
+/** As the template has it, so it may be a template itself. */
+export function projectOfSet(spec: unknown): string {
+  return textAt(spec, 'template', 'spec', 'project') || 'default';
+}
+
+/** With another revision for each Git generator that reads the repository of the first. Null if there is none. */
+export function atRevision(spec: SetSpec, revision: string): SetSpec | null {
+  const copy = structuredClone(spec);
+  const readers = leafGenerators(copy.generators).filter(({ type }) => type === 'git');
+  const repositoryOf = (fields?: JsonObject): string => normalizeRepositoryUrl(textAt(fields, 'repoURL') ?? '');
+  for (const { fields } of readers)
+    if (repositoryOf(fields) === repositoryOf(readers[0]?.fields)) fields.revision = revision;
+  return readers.length > 0 ? copy : null;
 }

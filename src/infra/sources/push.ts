@@ -49,3 +49,10 @@ function hostAndPath(url: string): string {
     .replace('/_git/', '/')
     .replace(/(?:\.git)?\/?$/, '');
 }
+
+/** A pull request was opened, changed or closed. */
+export interface PullRequestChange {
+  provider: string;
+  /** What a generator may call the repository, in lower case. */
+  names: string[];
+}

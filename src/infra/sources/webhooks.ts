@@ -1,10 +1,10 @@
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { type Json, listAt, textAt } from '../../lib/json.js';
+import { type Json, listAt, textAt, valueAt } from '../../lib/json.js';
 import { formatBytes, LIMITS } from './limits.js';
-import type { Push } from './push.js';
+import type { PullRequestChange, Push } from './push.js';
 
-export { type Push, pushConcerns } from './push.js';
+export { type PullRequestChange, type Push, pushConcerns } from './push.js';
 
 export class WebhookError extends Error {
   override readonly name = 'WebhookError';
@@ -133,8 +133,30 @@ const PROVIDERS: Provider[] = [
   },
 ];
 
-/** The push that a webhook announces, or null for a ping or any other event. `secrets` is the data of `argocd-secret`. */
-export function readWebhook(headers: IncomingHttpHeaders, body: Buffer, secrets: Record<string, string>): Push | null {
+/** GitHub and Gitea, GitLab, Azure DevOps, and the two Bitbuckets. */
+const PULL_REQUEST_EVENT = /^(pull_request(_label|_sync)?$|Merge Request Hook$|git\.pullrequest\.|pullrequest:|pr:)/;
+const REPOSITORY_NAMES = [
+  'repository.name',
+  'project.id',
+  'project.path_with_namespace',
+  'resource.repository.name',
+  'pullRequest.toRef.repository.slug',
+];
+
+function readPullRequest(payload: Json): string[] {
+  const names = REPOSITORY_NAMES.map((path) => valueAt(payload, ...path.split('.')));
+  // Bitbucket Cloud's `name` is for display, and only `full_name` has the slug.
+  return [...names, textAt(payload, 'repository', 'full_name')?.split('/').at(-1)].flatMap((name) =>
+    typeof name === 'string' || typeof name === 'number' ? String(name).toLowerCase() : [],
+  );
+}
+
+/** What a webhook announces, or null for a ping or any other event. `secrets` is the data of `argocd-secret`. */
+export function readWebhook(
+  headers: IncomingHttpHeaders,
+  body: Buffer,
+  secrets: Record<string, string>,
+): Push | PullRequestChange | null {
   const header = (name: string): string => String(headers[name] ?? '');
   const provider = PROVIDERS.find(({ mark }) => header(mark));
   if (!provider) throw new WebhookError(400, 'Not a webhook of GitHub, GitLab, Bitbucket, Azure DevOps, Gitea or Gogs');
@@ -151,6 +173,7 @@ export function readWebhook(headers: IncomingHttpHeaders, body: Buffer, secrets:
   }
   const payload = (): Json => parsePayload(body, header('content-type'));
   const event = provider.eventHeader ? header(provider.eventHeader) : (textAt(payload(), 'eventType') ?? '');
+  if (PULL_REQUEST_EVENT.test(event)) return { provider: provider.name, names: readPullRequest(payload()) };
   const push = provider.pushEvents.includes(event) ? provider.read(payload(), event) : null;
   if (!push) return null;
   if (push.repositories.length > 0 && push.refs.length > 0) return { provider: provider.name, ...push };

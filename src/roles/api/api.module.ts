@@ -13,6 +13,7 @@ import { DoctorController } from './controllers/doctor.controller.js';
 import { EventsController } from './controllers/events.controller.js';
 import { ListsController } from './controllers/lists.controller.js';
 import { OperationsController } from './controllers/operations.controller.js';
+import { SetsController } from './controllers/sets.controller.js';
 import { WebhookController } from './controllers/webhook.controller.js';
 import { ErrorFilter } from './http/error-filter.js';
 import { protectBrowsers, serveWebPage } from './http/web-page.js';
@@ -22,6 +23,7 @@ import { protectBrowsers, serveWebPage } from './http/web-page.js';
   controllers: [
     ListsController,
     ApplicationController,
+    SetsController,
     WebhookController,
     OperationsController,
     EventsController,

@@ -1,12 +1,14 @@
 import { Inject, Injectable } from '@nestjs/common';
+import { Finding } from '../../contract/doctor.js';
 import type { DoctorReport } from '../../contract/index.js';
 import { applicationSubject, type Subject } from '../../domain/access/subject.js';
 import { isFollowed } from '../../domain/application/state.js';
 import { isInScope, type Scope } from '../../domain/policy/scope.js';
 import type { KubeObject } from '../../domain/resource.js';
+import { setDocumentOf } from '../../domain/set/live.js';
+import { GenerationError } from '../../domain/set/templating.js';
 import { projectNameOf } from '../../domain/spec/application.js';
 import { qualifiedName } from '../../domain/streams.js';
-import type { ListOptions } from '../../infra/cluster/cluster.js';
 import { Clusters } from '../../infra/cluster/clusters.js';
 import { SCOPE } from '../../infra/config/options.js';
 import { textAt } from '../../lib/json.js';
@@ -15,8 +17,11 @@ import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
 import { Workload } from '../access/workload.js';
 import { ReadModels } from '../read-models.js';
+import { SetCatalog } from '../sets/set-catalog.js';
+import { SetPreview } from '../sets/set-preview.js';
 import { applicationFindings } from './application-findings.js';
 import { generalFindings, type Installation, SECRET_TYPE } from './general-findings.js';
+import { setFindings } from './set-findings.js';
 
 /** What stands between this cluster and a takeover from Argo CD. */
 @Injectable()
@@ -28,17 +33,24 @@ export class DoctorService {
     private readonly models: ReadModels,
     private readonly authorizer: Authorizer,
     private readonly workload: Workload,
+    private readonly sets: SetCatalog,
+    private readonly preview: SetPreview,
   ) {}
 
   async examine(caller: Caller): Promise<DoctorReport> {
     await this.authorizer.requireWholeLog(caller, 'doctor');
     return this.workload.run(caller, async () => {
-      const [installation, live] = await Promise.all([this.installation(), this.listInScope('Application')]);
+      const [installation, live, sets] = await Promise.all([
+        this.installation(),
+        this.listInScope('Application'),
+        this.listInScope('ApplicationSet'),
+      ]);
       // An Application that synclog leaves alone is not in the log, and may be in a namespace that is not either.
-      const subjects = [...live, ...installation.applicationSets].map(subjectOf);
+      const subjects = [...live, ...sets].map(subjectOf);
       await this.authorizer.requireWholeLog(caller, 'doctor', subjects);
       await this.models.applications.fully();
       const general = generalFindings(installation);
+      for (const set of sets) general.push(...(await this.examineSet(set)));
       const applications: DoctorReport['applications'] = [];
       for (const object of live) applications.push(await this.examineOne(object));
       const all = [general, ...applications.map(({ findings }) => findings)].flat();
@@ -56,22 +68,32 @@ export class DoctorService {
     return { application, control, findings: applicationFindings({ live, control, ours }) };
   }
 
+  private async examineSet(set: KubeObject): Promise<Finding[]> {
+    const { namespace = '', name = '', uid = '' } = set.metadata;
+    const { observed } = await this.sets.load({ namespace, name });
+    const preview = await this.preview.of({ namespace, name, uid }, setDocumentOf(set)).catch((error: unknown) => {
+      if (error instanceof GenerationError) return error;
+      throw error;
+    });
+    return setFindings({ namespace, name }, observed?.control ?? 'released', preview);
+  }
+
   private async installation(): Promise<Installation> {
     const { clusters, scope } = this;
     const namespace = scope.controlNamespace;
-    const [projects, secrets, applicationSets, config] = await Promise.all([
+    const [projects, secrets, config] = await Promise.all([
       clusters.local.list({ group: 'argoproj.io', kind: 'AppProject' }, { namespace }),
       clusters.local.list({ group: '', kind: 'Secret' }, { namespace, labelSelector: SECRET_TYPE }),
-      this.listInScope('ApplicationSet', { metadataOnly: true }),
+
       this.models.config(),
     ]);
-    return { argoConfigMap: config.argoConfigMap(), projects, secrets, applicationSets };
+    return { argoConfigMap: config.argoConfigMap(), projects, secrets };
   }
 
-  private async listInScope(kind: string, options: ListOptions = {}): Promise<KubeObject[]> {
+  private async listInScope(kind: string): Promise<KubeObject[]> {
     const { scope } = this;
     const namespace = scope.applicationNamespaces.length > 0 ? undefined : scope.controlNamespace;
-    const objects = await this.clusters.local.list({ group: 'argoproj.io', kind }, { ...options, namespace });
+    const objects = await this.clusters.local.list({ group: 'argoproj.io', kind }, { namespace });
     return objects.filter(({ metadata }) => isInScope(scope, metadata.namespace ?? ''));
   }
 }

@@ -7,19 +7,19 @@ import { dataOf } from '../../infra/config/control-config.js';
 import { remoteFor } from '../../infra/sources/credentials.js';
 import { SourceError } from '../../infra/sources/source-error.js';
 import type { Finding } from '../../contract/index.js';
-import { blocker, warning } from './application-findings.js';
+import { blocker } from './application-findings.js';
 
 export interface Installation {
   argoConfigMap: KubeObject | undefined;
   projects: KubeObject[];
-  applicationSets: KubeObject[];
+
   /** Those with Argo CD's label `secret-type`. */
   secrets: KubeObject[];
 }
 
 export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 
-export function generalFindings({ argoConfigMap, projects, applicationSets, secrets }: Installation): Finding[] {
+export function generalFindings({ argoConfigMap, projects, secrets }: Installation): Finding[] {
   const settings = parseSettings(dataOf(argoConfigMap));
   const inputs = { projects, settings, repositories: [], clusters: [] };
   const projectProblems = projects.flatMap(
@@ -33,12 +33,6 @@ export function generalFindings({ argoConfigMap, projects, applicationSets, secr
       const problem = secretProblem(secret.metadata.labels?.[SECRET_TYPE] ?? '', dataOf(secret));
       return problem ? blocker('unsupported', `Secret ${secret.metadata.name}: ${withoutCredentials(problem)}`) : [];
     }),
-    ...applicationSets.map(({ metadata: { namespace, name } }) =>
-      warning(
-        'unsupported',
-        `ApplicationSet ${namespace}/${name}: synclog syncs the Applications that it generates, but does not generate them; keep its controller running`,
-      ),
-    ),
   ];
 }
 

@@ -4,10 +4,19 @@ import type { ApplicationState } from '../../domain/application/state.js';
 import type { Render } from '../../domain/events/comparing.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { asEvents, type Event, type EventType } from '../../domain/events/index.js';
-import { type ApplicationId, applicationOf, qualifiedName, SYSTEM_STREAM } from '../../domain/streams.js';
+import { setDocuments } from '../../domain/set/plan.js';
+import {
+  type ApplicationId,
+  applicationOf,
+  idOfStream,
+  qualifiedName,
+  SET_STREAMS,
+  SYSTEM_STREAM,
+} from '../../domain/streams.js';
 import { ENVELOPE_COLUMNS } from '../../infra/log/read-events.js';
 import type { Store } from '../../infra/log/store.js';
 import type { ApplicationIndex } from '../../streams/application/application-index.js';
+import { loadSet } from '../../streams/set/load-set.js';
 import type { DocumentCache } from '../../streams/store/documents.js';
 import { loadState } from '../../streams/application/load-state.js';
 
@@ -42,7 +51,8 @@ export async function reasonToKeep(parts: Parts, digest: string, streams: string
   }
   for (const stream of streams) {
     const id = applicationOf(stream);
-    const isCurrent = id ? await isUsedBy(parts, id, digest) : await isLatestOf(parts, stream, digest);
+    const isUsedByOther = stream.startsWith(SET_STREAMS) ? isUsedBySet : isLatestOf;
+    const isCurrent = id ? await isUsedBy(parts, id, digest) : await isUsedByOther(parts, stream, digest);
     if (isCurrent)
       return `it is still current for ${id ? `application ${qualifiedName(id)}` : stream}; replace it first`;
   }
@@ -78,6 +88,13 @@ function documentsInUse(state: ApplicationState): (string | null | undefined)[] 
     ...[started?.application, started?.request, started?.sources, started?.context.settings, started?.context.project],
     ...[operation?.context.project, operation?.latestProject],
   ];
+}
+
+async function isUsedBySet({ store, documents }: Parts, stream: string, digest: string): Promise<boolean> {
+  const state = await loadSet(store, documents, idOfStream(SET_STREAMS, stream));
+  const generated = (state.generation && (await documents.find(state.generation.applications))) ?? [];
+  const manifests = [...generated, ...Object.values(state.intents)].map(({ manifest }) => manifest);
+  return [...setDocuments(state), state.generation?.parameters, ...manifests].includes(digest);
 }
 
 async function isLatestOf({ store }: Parts, stream: string, digest: string): Promise<boolean> {

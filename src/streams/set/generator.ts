@@ -7,7 +7,7 @@ import type { KubeObject } from '../../domain/resource.js';
 import { withAnnotationsMasked } from '../../domain/set/generators/clusters.js';
 import { type Answer, askGenerators } from '../../domain/set/generators/generate.js';
 import type { GeneratedApplication, ParametersDocument } from '../../domain/set/records.js';
-import { readSetSetup, type SetSetup } from '../../domain/set/spec.js';
+import { projectOfSet, readSetSetup, type SetSetup } from '../../domain/set/spec.js';
 import type { SetState } from '../../domain/set/state.js';
 import {
   type Described,
@@ -24,7 +24,6 @@ import { ScmHttp } from '../../infra/generators/scm/http.js';
 import { templatingOf } from '../../infra/generators/templating.js';
 import { Keyring } from '../../infra/keys/keyring.js';
 import { Sources } from '../../infra/sources/sources.js';
-import { textAt } from '../../lib/json.js';
 import { clip, listSome } from '../../lib/text.js';
 import { commitForRecord } from '../application/effects/render.js';
 import { originalOf } from '../application/effects/sealed-sources.js';
@@ -61,7 +60,7 @@ export class SetGenerator {
     const { spec, settings } = setup;
     const { controlNamespace } = this.scope;
     // A project that is a template has no credentials of its own.
-    const written = textAt(spec.template, 'spec', 'project') || 'default';
+    const written = projectOfSet(spec);
     const deps = { cluster: this.clusters.local, controlNamespace, sources: this.sources, scm: this.scm };
     const clients = new LiveGeneratorClients(deps, {
       set: owner,

@@ -1,12 +1,12 @@
 import { managerActor } from '../../../domain/events/index.js';
 import type { KubeObject } from '../../../domain/resource.js';
 import { setDocumentOf } from '../../../domain/set/live.js';
-import type { Destinations } from '../../../domain/set/records.js';
 import { parseSetSettings, SETTINGS_CONFIG_MAP } from '../../../domain/set/settings.js';
 import { usesClusters } from '../../../domain/set/spec.js';
 import { SET_RULES, type SetState } from '../../../domain/set/state.js';
 import { describeClusterSecrets } from '../../../infra/generators/cluster-objects.js';
 import { canonicalJson, sameJson } from '../../../lib/json.js';
+import { destinationsOf } from '../../../streams/set/destinations.js';
 import { Recorder } from '../../../streams/store/recorder.js';
 import { type Fact, inlineFields } from '../application-facts.js';
 import type { ControlVerdict } from '../control.js';
@@ -49,16 +49,7 @@ export async function setFacts(
   }
 
   const { config, clusters, keyring } = watcher.deps;
-  const destinations: Destinations = {
-    projects: watcher.projects
-      .all()
-      .map(({ metadata }) => metadata.name ?? '')
-      .sort(),
-    clusters: clusters
-      .all()
-      .map(({ info: { name, server } }) => ({ name, server }))
-      .sort((a, b) => (a.server < b.server ? -1 : 1)),
-  };
+  const destinations = destinationsOf(watcher.projects.all(), clusters);
   const context = {
     settings: parseSetSettings(config.configMapData(SETTINGS_CONFIG_MAP)),
     destinations: recorder.documents.write(destinations),

@@ -1,0 +1,55 @@
+import { Injectable } from '@nestjs/common';
+import { ApplicationSet, SetList } from '../../contract/sets.js';
+import { heldNames } from '../../domain/set/deletion.js';
+import { setDocuments } from '../../domain/set/plan.js';
+import { ownedMembers } from '../../domain/set/state.js';
+import { viewOfSet } from '../../domain/set/status.js';
+import type { ApplicationId } from '../../domain/streams.js';
+import { isObject } from '../../lib/json.js';
+import { DocumentCache } from '../../streams/store/documents.js';
+import type { Caller } from '../access/caller.js';
+import { SetCatalog, setNotFound, type SetRef } from './set-catalog.js';
+
+/** Sets as they are now. */
+@Injectable()
+export class SetService {
+  constructor(
+    private readonly catalog: SetCatalog,
+    private readonly documents: DocumentCache,
+  ) {}
+
+  async list(caller: Caller, namespace?: string): Promise<SetList> {
+    const items: ApplicationSet[] = [];
+    for (const { id, isPresent } of await this.catalog.visible(caller)) {
+      const set = isPresent && (!namespace || id.namespace === namespace) && (await this.present(id));
+      if (set) items.push(set);
+    }
+    return { items };
+  }
+
+  async get(caller: Caller, ref: SetRef): Promise<ApplicationSet> {
+    const { id } = await this.catalog.find(caller, ref);
+    const set = await this.present(id);
+    if (!set) throw setNotFound(id);
+    return set;
+  }
+
+  private async present(id: ApplicationId): Promise<ApplicationSet | null> {
+    const state = await this.catalog.load(id);
+    if (!state.observed) return null;
+    const documents = this.documents.open();
+    await documents.load(setDocuments(state));
+    const { uid, control, set } = state.observed;
+    const { metadata, spec } = documents.read(set);
+    const { status, reconciling } = viewOfSet(state, documents);
+    const applications = ownedMembers(state).map(([name]) => name);
+    return {
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'ApplicationSet',
+      metadata: { ...id, uid, ...metadata },
+      spec: isObject(spec) ? spec : {},
+      status: status ?? {},
+      synclog: { version: state.version, reconciling, control, applications, held: heldNames(state) },
+    };
+  }
+}
