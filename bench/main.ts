@@ -4,6 +4,7 @@ import { printMachine } from './report.js';
 import { fleet } from './scenarios/fleet.js';
 import { history } from './scenarios/history.js';
 import { largeApp } from './scenarios/large-app.js';
+import { largeSet } from './scenarios/large-set.js';
 import { longHistory } from './scenarios/long-history.js';
 import { responsive } from './scenarios/responsive.js';
 import { steady } from './scenarios/steady.js';
@@ -26,6 +27,11 @@ const scenarios: Record<string, Scenario> = {
     run: largeApp,
     takes: [...ENGINE, 'modes', 'resources'],
     summary: 'one application, and the size of its status (--resources 5000)',
+  },
+  'large-set': {
+    run: largeSet,
+    takes: [...ENGINE, 'modes', 'apps'],
+    summary: 'an ApplicationSet beside the bare creates (--apps 1000)',
   },
   'long-history': {
     run: longHistory,

@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
 import { configMap, secret, widget, widgetDefinition, yaml } from '../support/manifests.js';
 import { IN_CLUSTER, useStage } from '../support/stage.js';
@@ -213,7 +214,7 @@ describe('the command line', () => {
       .map((line) => JSON.parse(line))
       .filter(({ kind }) => kind === 'blob');
     expect(blobs).not.toEqual([]);
-    expect(body + blobs.map((blob) => Buffer.from(blob.base64 ?? '', 'base64').toString()).join()).not.toContain(TOKEN);
+    expect(body + blobs.map((blob) => Buffer.from(blob.content, blob.encoding).toString()).join()).not.toContain(TOKEN);
     const replay = await stage.synclog.json(['appset', 'replay', stream.split('/')[2], '--bundle', bundle]);
     expect(replay).toMatchObject({ verdict: 'match', decisions: 1 });
   });

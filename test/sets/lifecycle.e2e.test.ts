@@ -1,3 +1,4 @@
+import { describe, expect, it } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
 import { configMap, yaml } from '../support/manifests.js';
 import { useStage } from '../support/stage.js';
@@ -159,9 +160,9 @@ describe('a set', () => {
     await rolledOut(revision);
 
     const operations = (await stage.synclog.json(['history']))
-      .filter(({ stream }: Json) => stream.includes(set.name))
+      .filter(({ application }: Json) => application.includes(set.name))
       .reverse();
-    expect(operations.map(({ stream }: Json) => stream.at(-1)).join('')).toMatch(/^(c(ab|ba)){2}$/);
+    expect(operations.map(({ application }: Json) => application.at(-1)).join('')).toMatch(/^(c(ab|ba)){2}$/);
     for (const [index, { startedAt }] of operations.entries())
       expect(startedAt >= (operations[index - 1]?.finishedAt ?? '')).toBe(true);
 

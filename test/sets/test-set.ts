@@ -1,3 +1,4 @@
+import { expect } from '@jest/globals';
 import type { Json } from '../../dev/kube-api.js';
 import { allPages } from '../support/record.js';
 import { IN_CLUSTER, type Stage } from '../support/stage.js';

@@ -141,3 +141,20 @@ describe('a push', () => {
     expect(pushConcerns({ ...push, refs: [pushed] }, { repoURL: url, targetRevision })).toBe(expected);
   });
 });
+
+it.each([
+  [
+    { 'x-gitlab-event': 'Merge Request Hook', 'x-gitlab-token': 'right' },
+    { project: { id: 7, path_with_namespace: 'Org/Shop' } },
+    ['7', 'org/shop'],
+  ],
+  [
+    { 'x-event-key': 'pullrequest:created', 'x-hook-uuid': 'right' },
+    { repository: { name: 'The Shop', full_name: 'org/shop' } },
+    ['the shop', 'shop'],
+  ],
+])("names a pull request's repository for %j", (headers, payload, names) => {
+  const secrets = { 'webhook.gitlab.secret': 'right', 'webhook.bitbucket.uuid': 'right' };
+
+  expect(readWebhook(headers, Buffer.from(JSON.stringify(payload)), secrets)).toMatchObject({ names });
+});

@@ -1,4 +1,5 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
+import type { Logger } from 'pino';
 import { leafGenerators } from '../../domain/set/spec.js';
 import { isOutdated } from '../../domain/set/state.js';
 import { idOfStream, SET_STREAMS, setStream } from '../../domain/streams.js';
