@@ -2,6 +2,7 @@ import { type ApplicationState, isApplying } from '../../domain/application/stat
 import { ACTORS, type Event } from '../../domain/events/index.js';
 import { createsNamespace, expandedNamespaceMetadata } from '../../domain/namespace-metadata.js';
 import { readApplicationSpec } from '../../domain/policy/read-spec.js';
+import { ownerOf } from '../../domain/set/live.js';
 import { valueAt } from '../../lib/json.js';
 import type { KubeObject } from '../../domain/resource.js';
 import { projectNameOf } from '../../domain/spec/application.js';
@@ -27,6 +28,7 @@ import { controlOf, type ControlVerdict } from './control.js';
 import { type NamespaceClaim, NamespaceClaims } from './namespace-claims.js';
 import { readOperationField, requestedByField } from './operation-field.js';
 import { prunedBy } from './pruned-by.js';
+import { Arrivals } from './sets/arrivals.js';
 import { StatusDebounce } from './status-debounce.js';
 import { idOf, type WatchContext } from './watch-context.js';
 import { StatusWriter } from './status-writer.js';
@@ -53,6 +55,7 @@ export class Applications {
   private readonly notes = new Map<string, Notes>();
   private readonly claims = new NamespaceClaims();
   private readonly debounce = new StatusDebounce();
+  private readonly arrivals = new Arrivals((stream) => this.pool.wake(stream));
   private readonly writer: StatusWriter;
 
   constructor(
@@ -80,7 +83,9 @@ export class Applications {
 
   watched(application: KubeObject, deleted: boolean): void {
     const id = idOf(application);
-    if (deleted || !this.writer.takeEcho(applicationStream(id), application)) this.changed(id);
+    const stream = applicationStream(id);
+    if (!deleted && !this.notes.has(stream) && ownerOf(application)) this.arrivals.add(stream);
+    else if (deleted || !this.writer.takeEcho(stream, application)) this.changed(id);
   }
 
   logged(events: Event[]): void {
