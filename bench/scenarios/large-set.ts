@@ -8,12 +8,12 @@ import { application, CONTROL_NAMESPACE, files, forEach, names } from '../worklo
 /** A namespace that synclog does not watch. */
 const BARE_NAMESPACE = 'bare';
 
-function applicationSet(repoURL: string): Manifest {
+function applicationSet(namespace: string, repoURL: string): Manifest {
   const { apiVersion, metadata, spec } = application('{{path.basename}}', repoURL, {});
   return {
     apiVersion,
     kind: 'ApplicationSet',
-    metadata: { namespace: CONTROL_NAMESPACE, name: 'fleet' },
+    metadata: { namespace, name: 'fleet' },
     spec: {
       generators: [{ git: { repoURL, revision: 'main', directories: [{ path: '*' }] } }],
       template: { metadata: { name: metadata.name }, spec },
@@ -30,15 +30,23 @@ async function measure(rig: Rig, count: number): Promise<Figures> {
   await rig.settle();
 
   const watched = rig.watch(`/apis/argoproj.io/v1alpha1/namespaces/${BARE_NAMESPACE}/applications`);
+  const { apiVersion, kind, metadata: owner } = await api.create(applicationSet(BARE_NAMESPACE, rig.repository.url));
+  const metadata = {
+    namespace: BARE_NAMESPACE,
+    finalizers: ['resources-finalizer.argocd.argoproj.io'],
+    ownerReferences: [
+      { apiVersion, kind, name: owner.name, uid: owner.uid, controller: true, blockOwnerDeletion: true },
+    ],
+  };
   const bare = await seconds(async () => {
     await forEach(all, (name) =>
-      api.create({ ...application(name, rig.repository.url, {}), metadata: { namespace: BARE_NAMESPACE, name } }),
+      api.create({ ...application(name, rig.repository.url, {}), metadata: { name, ...metadata } }),
     );
     await watched.until(all, () => true);
   });
   await rig.settle();
 
-  const set = applicationSet(rig.repository.url);
+  const set = applicationSet(CONTROL_NAMESPACE, rig.repository.url);
   const made = await seconds(() => Promise.all([api.create(set), rig.applications.until(all, () => true)]));
   await rig.applications.until(all, ({ status }) => status?.sync?.status === 'OutOfSync');
   await rig.settle();

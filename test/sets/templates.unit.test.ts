@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from '@jest/globals';
+import { load } from 'js-yaml';
 import type { Json } from '../../dev/kube-api.js';
 import { askGenerators } from '../../src/domain/set/generators/generate.js';
 import { parseSetSettings } from '../../src/domain/set/settings.js';
@@ -116,6 +118,15 @@ describe('parameters', () => {
 
 describe('templates', () => {
   const template = { metadata: { name: 'shop' }, spec: { project: 'team', source: { path: 'base', repoURL: 'r' } } };
+
+  it('renders the example', async () => {
+    const { spec }: Json = load(
+      readFileSync(new URL('../../examples/applicationsets/environments.yaml', import.meta.url), 'utf8'),
+    );
+    const names = (await rows(spec.generators[0], true)).map((row) => render(spec, row).metadata.name);
+
+    expect(names).toEqual(['guestbook-test', 'guestbook-europe', 'guestbook-america']);
+  });
 
   it('keeps a value as text, and an unknown flat name as it is', () => {
     const { metadata } = render(

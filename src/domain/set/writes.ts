@@ -5,7 +5,7 @@ import type { ResourceRef } from '../resource.js';
 import type { Intent, Member, SetState } from './state.js';
 
 /** How many writes are announced together, and how many Applications are compared at a time. */
-export const BATCH = 250;
+export const BATCH = 500;
 /** So many fit in one event, however long their names are. */
 const PER_EVENT = 100;
 
