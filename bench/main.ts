@@ -6,6 +6,7 @@ import { history } from './scenarios/history.js';
 import { largeApp } from './scenarios/large-app.js';
 import { largeSet } from './scenarios/large-set.js';
 import { longHistory } from './scenarios/long-history.js';
+import { largePolicy } from './scenarios/policy.js';
 import { responsive } from './scenarios/responsive.js';
 import { steady } from './scenarios/steady.js';
 import { workers } from './scenarios/workers.js';
@@ -47,6 +48,11 @@ const scenarios: Record<string, Scenario> = {
     run: responsive,
     takes: [...ENGINE, 'modes', 'apps'],
     summary: 'the API and a manual sync during a rollout (--apps 1000)',
+  },
+  policy: {
+    run: largePolicy,
+    takes: [...ENGINE, 'modes', 'apps'],
+    summary: 'lists under an RBAC policy of 2,000 lines (--apps 5000)',
   },
   history: { run: history, takes: ['events'], summary: 'every kind of query on a large log (--events 1000000)' },
 };

@@ -8,7 +8,9 @@ const LAYERS = [
   ...['api', 'watcher', 'worker', 'relay'].map((name) => `roles/${name}`),
   'services',
   ...['kinds.ts', 'projections', 'set', 'application', 'runner', 'store'].map((name) => `streams/${name}`),
-  ...['generators', 'config', 'transport', 'log', 'keys', 'sources', 'cluster'].map((name) => `infra/${name}`),
+  ...['oidc', 'sessions', 'dex', 'generators', 'config', 'transport', 'log', 'keys', 'sources', 'cluster'].map(
+    (name) => `infra/${name}`,
+  ),
   'contract',
   'domain',
   'lib',

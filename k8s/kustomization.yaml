@@ -39,7 +39,11 @@ resources:
   - rbac/worker.yaml
   - rbac/people.yaml
 
+# For dex.config, once Argo CD's own Dex is gone:
+# components: [dex]
+
 patches:
   - path: every-deployment.yaml
     target:
       kind: Deployment
+      name: synclog-(api|watcher|relay|worker)

@@ -2,12 +2,12 @@ import type { MigrationInterface } from 'typeorm';
 import { CreateLog1767225600000 } from './1767225600000-create-log.js';
 import { CreateLogWriter1767225601000 } from './1767225601000-create-log-writer.js';
 import { CreateProjections1767225602000 } from './1767225602000-create-projections.js';
-import { AddCursorsAndVersionFence1798502400000 } from './1798502400000-add-cursors-and-version-fence.js';
+import { AddCursorsAndSessions1798502400000 } from './1798502400000-add-cursors-and-sessions.js';
 
 /** TypeORM runs them in the order of the timestamps that end their names. */
 export const migrations: (new () => MigrationInterface)[] = [
   CreateLog1767225600000,
   CreateLogWriter1767225601000,
   CreateProjections1767225602000,
-  AddCursorsAndVersionFence1798502400000,
+  AddCursorsAndSessions1798502400000,
 ];

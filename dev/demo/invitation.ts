@@ -18,7 +18,10 @@ function writeShellSetup({ connection, programs, folder, home }: Terminal): stri
 export function invite(terminal: Terminal, { url, token }: Synclog, failure: string): void {
   const show = (...lines: string[]): void => console.log(`\n${lines.map((line) => `  ${line}\n`).join('')}`);
   heading('Your turn');
-  say('Open the web page, and sign in with the token:');
+  say(
+    'Open the web page. Sign in as Priya, who may do everything, or as Devon, who may only',
+    'see the guestbook. The admin token works too:',
+  );
   show(url, token);
   say('Or point another terminal (bash or zsh) at the demo and its Git repository:');
   show(commandLine(['source', writeShellSetup(terminal)]));
@@ -27,6 +30,7 @@ export function invite(terminal: Terminal, { url, token }: Synclog, failure: str
     'synclog app list',
     `synclog explain ${failure} --full`,
     'kubectl apply -f examples/applications/shop.yaml',
+    'synclog access who sync guestbook',
     'synclog app diff shop',
     'synclog app sync shop',
     'git rm -q examples/guestbook/service.yaml',

@@ -2,6 +2,7 @@ import { constants } from 'node:os';
 import { Command } from 'commander';
 import { ensureTools, MissingToolError } from '../tools.js';
 import { invite } from './invitation.js';
+import { offerSignIn } from './people.js';
 import { type Playground, startDistributed, startEmbedded } from './playground.js';
 import { Story } from './story.js';
 import { heading, say, Terminal } from './terminal.js';
@@ -29,6 +30,7 @@ try {
   const terminal = new Terminal(playground);
   const failure = await new Story(playground, terminal).tell();
   if (keep) {
+    await offerSignIn(playground);
     invite(terminal, playground.synclog, failure);
     await playground.synclog.exited();
     throw new Error('synclog has ended');

@@ -36,6 +36,14 @@ rules:
   - apiGroups: ['']
     resources: [configmaps, secrets]
     verbs: [get, list, watch]
+  # Projects' roles give rights. They and argocd-secret list the tokens, which people make and revoke here.
+  - apiGroups: [argoproj.io]
+    resources: [appprojects]
+    verbs: [watch, patch]
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [argocd-secret]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { defineAccessCommands } from './definitions/access.js';
 import { defineAppCommands } from './definitions/app.js';
 import { defineSetCommands } from './definitions/appset.js';
 import { defineAuditCommands, defineCheckCommands } from './definitions/audit.js';
@@ -29,6 +30,7 @@ export function createProgram(): Command {
   defineHistoryCommands(program);
   defineAuditCommands(program);
   defineCheckCommands(program);
+  defineAccessCommands(program);
   return program;
 }
 

@@ -35,6 +35,11 @@ export interface ServeFlags extends StoreFlags {
   host: string;
   port: number;
   adminToken?: string;
+  rootPath?: string;
+  dexServer?: string;
+  tlsCertFile?: string;
+  tlsKeyFile?: string;
+  requireTls?: true;
   takeOver?: true;
   selector?: string;
   pollInterval?: number;
@@ -92,6 +97,10 @@ export function serveOptionsOf(flags: ServeFlags): ServeOptions {
     host: flags.host,
     port: flags.port,
     adminToken,
+    rootPath: flags.rootPath,
+    dexServer: flags.dexServer,
+    tlsFiles: tlsFilesOf(flags),
+    requireTls: flags.requireTls ?? false,
     pollIntervalMs: flags.pollInterval,
     syncTimeoutMs: flags.syncTimeout,
     concurrency: flags.concurrency,
@@ -105,6 +114,15 @@ export function serveOptionsOf(flags: ServeFlags): ServeOptions {
     renderTimeoutMs: flags.renderTimeout,
     renderEnv: flags.renderEnv ?? [],
   };
+}
+
+function tlsFilesOf({ tlsCertFile, tlsKeyFile }: ServeFlags): ServeOptions['tlsFiles'] {
+  const [cert, key] = [
+    existing('--tls-cert-file', 'file', tlsCertFile),
+    existing('--tls-key-file', 'file', tlsKeyFile),
+  ];
+  if (!cert !== !key) throw new Error('--tls-cert-file and --tls-key-file go together.');
+  return cert && key ? { cert, key } : undefined;
 }
 
 function checkSelector(selector: string): void {

@@ -4,6 +4,7 @@ import { applicationFilter, Digest, Moment, Name, OperationId, Reason, text } fr
 export const Whoami = z.object({
   username: z.string(),
   groups: z.array(z.string()),
+  via: z.enum(['admin-token', 'kubernetes', 'oidc', 'account', 'project-token', 'anonymous']),
   controlNamespace: z.string().describe('Where an application named without a namespace is'),
   can: z.object({
     audit: z.boolean().describe('See the system stream, verify the log, and run doctor'),

@@ -12,6 +12,8 @@ export const LIMITS = {
   bodyValues: 200_000,
   /** Of the large bodies that are being received at once: for callers with a token, and as much again for webhooks. */
   bufferedBytes: 96 * 2 ** 20,
+  /** For the routes that take a body from anyone. */
+  signInBytes: 2 ** 16,
   reasonLength: 1000,
 } as const;
 

@@ -7,3 +7,4 @@ export * from './doctor.js';
 export * from './history.js';
 export * from './routes.js';
 export * from './sets.js';
+export * from './access.js';

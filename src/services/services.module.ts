@@ -2,6 +2,10 @@ import { Module } from '@nestjs/common';
 import { AccessService } from './access/access.service.js';
 import { Authorizer } from './access/authorizer.js';
 import { KubernetesRights } from './access/kubernetes-rights.js';
+import { OtherApplications } from './access/other-applications.js';
+import { PolicySource } from './access/policy-source.js';
+import { PolicyService } from './access/policy.service.js';
+import { ProjectHistory } from './access/project-history.js';
 import { Refusals } from './access/refusals.js';
 import { Subscriptions } from './access/subscriptions.js';
 import { RecordVisibility } from './access/visibility.js';
@@ -28,6 +32,15 @@ import { SetHistoryService } from './sets/set-history.service.js';
 import { SetPreview } from './sets/set-preview.js';
 import { SetRefreshService } from './sets/set-refresh.service.js';
 import { SetService } from './sets/set.service.js';
+import { Credentials } from './sign-in/credentials.js';
+import { LocalTokens } from './sign-in/local-tokens.js';
+import { PasswordService } from './sign-in/password.service.js';
+import { Sessions } from './sign-in/sessions.js';
+import { SignInRecord } from './sign-in/sign-in-record.js';
+import { SignInSetup } from './sign-in/sign-in-setup.js';
+import { SignInService } from './sign-in/sign-in.service.js';
+import { TokenWriter } from './sign-in/token-writer.js';
+import { TokenService } from './sign-in/token.service.js';
 
 const USE_CASES = [
   AccessService,
@@ -40,12 +53,16 @@ const USE_CASES = [
   ExportService,
   ListService,
   OperationsService,
+  PasswordService,
+  PolicyService,
   RefreshService,
   SetDiffService,
   SetHistoryService,
   SetRefreshService,
   SetService,
+  SignInService,
   SyncService,
+  TokenService,
   ToolOutputService,
 ];
 
@@ -53,14 +70,23 @@ const USE_CASES = [
 const PARTS = [
   Authorizer,
   Catalog,
+  Credentials,
+  LocalTokens,
+  OtherApplications,
+  PolicySource,
   Presenter,
+  ProjectHistory,
   ReadModels,
   RecordVisibility,
   Refusals,
+  Sessions,
   SetCatalog,
   SetPreview,
+  SignInRecord,
+  SignInSetup,
   Subscriptions,
   TargetChecks,
+  TokenWriter,
   Workload,
 ];
 

@@ -7,7 +7,8 @@ import { eventually, uniqueName } from '../support/wait.js';
 import { type App, type Sent, World } from './world.js';
 
 const names = Object.keys(ROUTES) as RouteName[];
-const withAccess = (...kinds: Route['access'][]) => names.filter((name) => kinds.includes(ROUTES[name].access));
+const withAccess = (...kinds: Route['access'][]) =>
+  names.filter((name) => kinds.includes(ROUTES[name].access) && name !== 'listAccounts');
 const isStream = (name: RouteName) => (ROUTES[name] as Route).produces === 'text/event-stream';
 const EVERYTHING = { verbs: ['get', 'list', 'watch', 'sync', 'update', 'redact'] };
 
@@ -61,7 +62,7 @@ async function answerOf(name: RouteName, token: string | undefined): Promise<str
 }
 
 describe('a caller without a valid token', () => {
-  it.each(names)('gets 401 from %s', async (name) => {
+  it.each(names.filter((name) => ROUTES[name].access !== 'open'))('gets 401 from %s', async (name) => {
     const sent = requestFor(name, payroll);
     const headers = { 'x-github-event': 'push' };
     const { method } = ROUTES[name];

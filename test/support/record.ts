@@ -10,7 +10,13 @@ import { asEvents, eventSchemas } from '../../src/domain/events/index.js';
 import { misfitsOfReleasedSchemas } from '../release/schemas.js';
 import { eventually } from './wait.js';
 
-const INTENTS = ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted', 'ApplicationWriteStarted'];
+const INTENTS = [
+  'NamespaceApplyStarted',
+  'ApplyStarted',
+  'PruneStarted',
+  'ApplicationWriteStarted',
+  'TokenWriteStarted',
+];
 
 export async function getJson(synclog: Synclog, path: string): Promise<Json> {
   const { status, body } = await synclog.http('GET', path);

@@ -31,8 +31,8 @@ export class Visitor {
     private readonly origin: string,
   ) {}
 
-  static async arrive(browser: Browser, origin: string, tokens: string[]): Promise<Visitor> {
-    const page = await browser.newPage({ baseURL: origin, viewport: { width: 1280, height: 800 } });
+  static async arrive(browser: Browser, origin: string, tokens: string[], options = {}): Promise<Visitor> {
+    const page = await browser.newPage({ baseURL: origin, viewport: { width: 1280, height: 800 }, ...options });
     const visitor = new Visitor(page, origin);
     const offend = (what: string) => void visitor.offences.push(what);
     page.setDefaultTimeout(60_000);

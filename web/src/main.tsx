@@ -4,6 +4,7 @@ import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { BrowserRouter } from 'react-router';
 import { queryClient } from './api/queries.js';
+import { ROOT } from './lib/root.js';
 import { App } from './shell/app.js';
 import { applyTheme } from './shell/theme.js';
 
@@ -13,7 +14,7 @@ applyTheme();
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>
-      <BrowserRouter useTransitions={false}>
+      <BrowserRouter useTransitions={false} basename={`${location.pathname}/`.startsWith(`${ROOT}/`) ? ROOT : ''}>
         <App />
       </BrowserRouter>
     </QueryClientProvider>

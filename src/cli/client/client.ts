@@ -96,17 +96,17 @@ export class Client {
     body: unknown,
     transfer: Transfer,
   ): Promise<IncomingMessage> {
-    const { server, token } = this.target;
+    const { server, token, authorities: ca } = this.target;
     const { signal, silenceMs = SILENCE_MS } = transfer;
     const send = server.startsWith('https:') ? (await import('node:https')).request : httpRequest;
     const headers = {
-      authorization: `Bearer ${token}`,
+      ...(token && { authorization: `Bearer ${token}` }),
       accept: produces ?? 'application/json',
       ...(body !== undefined && { 'content-type': 'application/json' }),
       ...transfer.headers,
     };
     return new Promise((resolve, reject) => {
-      const request = send(server + path, { method, headers, signal }, resolve);
+      const request = send(server + path, { method, headers, signal, ca }, resolve);
       request.setTimeout(silenceMs, () => request.destroy(new Error(`silent for ${silenceMs / 1000}s`)));
       request.on('error', (error) => reject(this.connectionError(error)));
       request.end(body === undefined ? undefined : JSON.stringify(body));
@@ -114,8 +114,9 @@ export class Client {
   }
 
   private describeRefusal(status: number, body: string): string {
-    const { server, tokenSource } = this.target;
-    if (status === 401) return `${server} does not accept the token from ${tokenSource}.`;
+    const { server, token, tokenSource } = this.target;
+    if (status === 307 && server.startsWith('http:')) return `${server} wants HTTPS.`;
+    if (status === 401 && token) return `${server} does not accept the token from ${tokenSource}.`;
     const error = parsedOrNull(body);
     const message = textAt(error, 'message');
     if (message === undefined)

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLIENT_FILE, type ClientFile, userClientFile } from '../../infra/config/client-file.js';
 import { textAt } from '../../lib/json.js';
+import { type Context, contextNamed, readContexts } from './contexts.js';
 
 const USUAL_SERVER = 'http://127.0.0.1:8080';
 
@@ -9,23 +10,36 @@ export interface ClientFlags {
   server?: string;
   token?: string;
   kubeconfig?: string;
+  context?: string;
 }
 
 export interface Target {
   /** Without a final slash. */
   server: string;
+  /** Empty for signing in. */
   token: string;
+  authorities?: string;
   /** Where the token is from, for when it is refused. */
   tokenSource: string;
 }
 
-/** Flags come first, then variables, then the files that a server on this machine wrote. */
+/** Flags come first, then variables, then the contexts of `synclog login`, then the files that a server on this machine wrote. */
 export async function findServer(flags: ClientFlags, env = process.env): Promise<Target> {
+  const chosen = flags.context || (!flags.server && env.SYNCLOG_CONTEXT);
+  if (chosen && flags.server) throw new Error('--context and --server cannot be used together: choose one.');
+  if (chosen) return ofContext(chosen, contextNamed(readContexts(env), chosen), flags.token);
   const named = flags.server || env.SYNCLOG_SERVER;
   const token = flags.token || env.SYNCLOG_TOKEN;
-  const server = named ? normalized(named) : undefined;
+  const server = named ? normalizedServer(named) : undefined;
   const given = token && { token: checked(token), tokenSource: flags.token ? '--token' : 'SYNCLOG_TOKEN' };
   if (server && given) return { server, ...given };
+
+  const { current = '', all } = readContexts(env);
+  const name = [current, ...all.keys()].find((one) =>
+    server ? all.get(one)?.server === server && all.get(one)?.token : one === current,
+  );
+  const context = all.get(name ?? '');
+  if (name && context && !flags.kubeconfig) return { ...ofContext(name, context, token), ...given };
 
   const files = clientFiles(env);
   // A file in the working folder may have come with a clone, so it cannot send the user's own token off this machine.
@@ -37,15 +51,21 @@ export async function findServer(flags: ClientFlags, env = process.env): Promise
   throw new Error(
     flags.kubeconfig
       ? "A kubeconfig's token goes only to a server that you name: give --server, or set SYNCLOG_SERVER."
-      : 'No server is known: start `synclog serve` on this machine, or set SYNCLOG_SERVER and SYNCLOG_TOKEN.',
+      : 'No server is known: run `synclog login SERVER`, start `synclog serve` on this machine, or set SYNCLOG_SERVER and SYNCLOG_TOKEN.',
   );
+}
+
+function ofContext(name: string, { server, token, authorities }: Context, given: string | undefined): Target {
+  if (given) return { server, authorities, token: checked(given), tokenSource: '--token' };
+  if (!token) throw new Error(`You are signed out of context ${name}. Run \`synclog login\`.`);
+  return { server, authorities, token: checked(token), tokenSource: `context ${name}; run \`synclog login\` again` };
 }
 
 function clientFiles(env: NodeJS.ProcessEnv): Target[] {
   const paths = [join(env.SYNCLOG_DATA_DIR || '.synclog', CLIENT_FILE), userClientFile()];
   return paths.filter(existsSync).map((path) => {
     const { server, token } = readClientFile(path);
-    return { server: normalized(server), token: checked(token), tokenSource: path };
+    return { server: normalizedServer(server), token: checked(token), tokenSource: path };
   });
 }
 
@@ -77,7 +97,7 @@ async function withKubeconfigToken(server: string, file: string | undefined, env
 }
 
 /** A bare `HOST:PORT`, as Argo CD takes it, means HTTPS unless the host is this machine. */
-function normalized(server: string): string {
+export function normalizedServer(server: string): string {
   const scheme = server.includes('://') ? '' : isLoopback(`http://${server}`) ? 'http://' : 'https://';
   const url = URL.canParse(scheme + server) ? new URL(scheme + server) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
@@ -86,7 +106,7 @@ function normalized(server: string): string {
   return url.href.replace(/\/+$/, '');
 }
 
-function isLoopback(url: string): boolean {
+export function isLoopback(url: string): boolean {
   return URL.canParse(url) && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
 

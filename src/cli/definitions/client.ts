@@ -16,9 +16,11 @@ export function appNamespaceOption(): Option {
 /** The program takes the same flags, so that they may come before the command too. */
 export function connectionOptions(): Option[] {
   return [
-    new Option('--server <url>', 'by default $SYNCLOG_SERVER, or the `synclog serve` on this machine').argParser(
-      nonEmpty,
-    ),
+    new Option(
+      '--server <url>',
+      'by default $SYNCLOG_SERVER, the current context, or the `synclog serve` on this machine',
+    ).argParser(nonEmpty),
+    new Option('--context <name>', 'one of `synclog login`; by default $SYNCLOG_CONTEXT').argParser(nonEmpty),
     new Option('--token <token>', 'by default $SYNCLOG_TOKEN').argParser(nonEmpty),
     new Option('--kubeconfig <file>', "without a token, this one's is sent to the server that you name").argParser(
       nonEmpty,

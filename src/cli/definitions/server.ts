@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import type { DexOptions } from '../../app/dex.js';
 import { ROLES } from '../../infra/config/options.js';
 import type { RebuildFlags } from '../commands/rebuild.js';
 import type { ServeFlags } from '../server-options.js';
@@ -21,6 +22,8 @@ const SASL_MECHANISMS = ['plain', 'scram-sha-256', 'scram-sha-512'];
 const namespace = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'the name of a namespace');
 const broker = matching(/^(\[[\da-f:]+\]|[\w.-]+):\d{1,5}$/i, 'HOST:PORT');
 const topicPrefix = matching(/^[\w.-]{1,200}$/, 'made of letters, digits, dots, dashes and underscores');
+const rootPath = (text: string): string =>
+  matching(/^(\/[\w~-][\w.~-]*)*\/?$/, 'a path such as /argocd')(text).replace(/\/$/, '');
 const variableName = matching(/^[a-z_]\w*$/i, 'the name of a variable');
 
 /** A flag that has a variable: `--database-url` is `SYNCLOG_DATABASE_URL`. */
@@ -77,6 +80,13 @@ function serveSettings(): Record<string, Option[]> {
       setting('--host <address>', 'to listen on', nonEmpty, '127.0.0.1'),
       setting('--port <port>', 'for the API, the web page, probes and metrics', integer(0, 65_535), '8080'),
       setting('--admin-token <token>', 'a token with every right; better given by its variable', nonEmpty),
+    ],
+    'Serving:': [
+      setting('--tls-cert-file <file>', 'by default that of the Secret argocd-server-tls, if there is one', nonEmpty),
+      setting('--tls-key-file <file>', 'its key', nonEmpty),
+      setting('--require-tls', 'redirect plain HTTP, but for probes and metrics'),
+      setting('--root-path <path>', 'a prefix such as /argocd; by default as Argo CD has it', rootPath),
+      setting('--dex-server <address>', 'of the Dex for dex.config; by default as Argo CD has it', nonEmpty),
     ],
     'Syncing:': [
       setting('--take-over', 'also drive the Applications whose status Argo CD wrote'),
@@ -140,6 +150,17 @@ export function defineServerCommands(program: Command): void {
     .command('crds')
     .description('Print the CRDs, for a cluster that lacks those of Argo CD')
     .action(action(async () => (await import('../commands/crds.js')).crds()));
+
+  addSettings(program.command('dex'), {
+    'Dex:': [
+      setting('--dex-program <file>', "Dex's own program", nonEmpty, 'dex'),
+      setting('--host <address>', 'to listen on', nonEmpty, '127.0.0.1'),
+      setting('--port <port>', 'for Dex', integer(1, 65_535), '5556'),
+    ],
+    'Cluster:': storeSettings()['Cluster:']?.slice(0, 2) ?? [],
+  })
+    .description("Run Dex on argocd-cm's dex.config, and start it again when that changes")
+    .action(action(async (flags: DexOptions) => (await import('../../app/dex.js')).runDex(flags)));
 
   addSettings(program.command('rebuild'), storeSettings())
     .description('Make the history and the snapshots again from the log, directly on the database')

@@ -26,8 +26,17 @@ export type Subject =
   | { resource: 'projects' | 'accounts' | 'certificates' | 'gpgkeys' | 'extensions'; name: string }
   | { resource: 'audit' };
 
+/** What a line of the policy can be about. */
+export type PolicySubject = Exclude<Subject, { resource: 'audit' }>;
+
 export const WHOLE_LOG = { resource: 'audit' } as const;
 
 export function applicationSubject({ namespace, name }: ApplicationId, project: string): NamespacedSubject {
   return { resource: 'applications', project, namespace, name };
+}
+
+/** The project whose roles have a say about it. */
+export function projectOfSubject(subject: PolicySubject): string | undefined {
+  if (subject.resource === 'projects') return subject.name;
+  return 'project' in subject ? subject.project : undefined;
 }

@@ -1,5 +1,6 @@
 // Imports nothing but types, so that the web page can use it too.
 import type { ResourceRef } from '../resource.js';
+import { ownerName } from './access.js';
 import type { DataOf, Draft, EventType } from './index.js';
 
 const name = ({ kind, namespace, name: own }: ResourceRef): string =>
@@ -32,6 +33,15 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
     `watching began${note(unwatchedSince !== null && `nothing watched since ${unwatchedSince}`)}`,
   SettingsObserved: ({ manager }) => `settings read${note(manager !== null && `last written by ${manager}`)}`,
   RequestRefused: ({ action, reason }) => `${action} refused: ${reason}`,
+  PolicyObserved: ({ manager }) => `policy read${note(manager !== null && `last written by ${manager}`)}`,
+  PolicyRejected: ({ message }) => `policy not taken: ${message}`,
+  SignedIn: ({ method, subject }) => `signed in by ${method}, as ${subject}`,
+  SignInRefused: ({ account, reason }) => `sign-in${account === null ? '' : ` as ${account}`} refused: ${reason}`,
+  SignedOut: () => 'signed out',
+  TokenWriteStarted: ({ action, id, owner }) => `about to ${action} token ${id} of ${ownerName(owner)}`,
+  TokenCreated: ({ id, owner }) => `token ${id} of ${ownerName(owner)} made`,
+  TokenRevoked: ({ id, owner }) => `token ${id} of ${ownerName(owner)} revoked`,
+  TokenWriteFailed: ({ id, owner, message }) => `token ${id} of ${ownerName(owner)}: ${message}`,
   BlobRedacted: ({ digest, reason }) => `${digest} erased: ${reason}`,
 
   ApplicationObserved: ({ changed, manager, control }) =>

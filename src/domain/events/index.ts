@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { JsonObject } from '../../lib/json.js';
 import { type Change, NewerVersionError, upcast, versionFor } from '../versions/change.js';
 import { EVENT_CHANGES } from '../versions/event-changes.js';
+import { accessEvents } from './access.js';
 import { comparingEvents } from './comparing.js';
 import type { Envelope, UnrecordedEvent } from './envelope.js';
 import { setEvents } from './sets.js';
@@ -10,7 +11,14 @@ import { systemEvents } from './system.js';
 import { watchingEvents } from './watching.js';
 
 /** The schema of each type's `data`. A change to a released one needs an entry in `EVENT_CHANGES`. */
-export const eventSchemas = { ...systemEvents, ...watchingEvents, ...comparingEvents, ...syncingEvents, ...setEvents };
+export const eventSchemas = {
+  ...systemEvents,
+  ...watchingEvents,
+  ...comparingEvents,
+  ...syncingEvents,
+  ...setEvents,
+  ...accessEvents,
+};
 
 export type EventType = keyof typeof eventSchemas;
 export type DataOf<Type extends EventType> = z.infer<(typeof eventSchemas)[Type]>;

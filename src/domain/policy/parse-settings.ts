@@ -18,7 +18,6 @@ const HARMLESS_VALUES = new Map([
   ['helm.enable', /^true$/i],
   ['kustomize.enable', /^true$/i],
   ['jsonnet.enable', /^false$/i],
-  ['application.sync.requireOverridePrivilegeForRevisionSync', /^false$/i],
 ]);
 
 /** Reads the data of `argocd-cm`. It never throws: what is malformed is listed in `problems`. */

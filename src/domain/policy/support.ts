@@ -1,6 +1,6 @@
 import { matchesGlob } from './glob.js';
 
-/** `not needed` is for what has no bearing on syncing here, such as Argo CD's own web interface and accounts. */
+/** `not needed` is for what has no bearing on syncing here, such as Argo CD's own web interface. */
 export type Support = 'supported' | 'not needed' | 'unsupported';
 
 export interface SupportEntry {
@@ -21,6 +21,7 @@ const supported = entries('supported');
 const notNeeded = entries('not needed');
 const unsupported = entries('unsupported');
 
+export const FOR_ACCESS = 'For signing in, and for rights.';
 const SOURCE = 'See the fields of a source.';
 const RETRY = 'See the fields of a retry.';
 
@@ -73,7 +74,7 @@ const project = [
     spec.syncWindows.timeZone spec.syncWindows.applications spec.syncWindows.namespaces spec.syncWindows.clusters
     spec.syncWindows.andOperator spec.syncWindows.manualSync spec.syncWindows.syncOverrun`),
   ...notNeeded('spec.description spec.syncWindows.description', 'For display only.'),
-  ...notNeeded('spec.roles', "Grants access to Argo CD's API, and none to synclog's."),
+  ...supported('spec.roles', FOR_ACCESS),
   ...unsupported('spec.signatureKeys spec.sourceIntegrity', "Stops the project's applications, unless empty."),
 ];
 
@@ -121,7 +122,7 @@ const settings = [
   ...unsupported('helm.valuesFileSchemes', 'The schemes cannot be chosen.'),
   ...unsupported('repositories repository.credentials helm.repositories', 'Use repository and repo-creds Secrets.'),
   ...unsupported('configManagementPlugins', 'Use plugin.yaml files.'),
-  ...unsupported('application.sync.requireOverridePrivilegeForRevisionSync', 'false is accepted.'),
+
   ...unsupported('sourceHydrator.* commit.author.*', 'There is no source hydrator.'),
   ...notNeeded(
     'resource.customizations.ignoreResourceUpdates.* resource.ignoreResourceUpdatesEnabled',
@@ -129,10 +130,13 @@ const settings = [
   ),
   ...notNeeded('resource.respectRBAC', 'Only the kinds that applications use are watched.'),
   ...notNeeded('timeout.reconciliation.jitter', 'Each repository is polled once for all its applications.'),
-  ...notNeeded(
-    `url additionalUrls accounts.* admin.enabled users.* dex.* oidc.* passwordPattern server.* webhook.*`,
-    "For Argo CD's own server and accounts.",
+  ...supported(
+    `url additionalUrls accounts.* admin.enabled users.anonymous.enabled users.session.duration dex.config oidc.config
+    oidc.tls.insecure.skip.verify server.rbac.rollback.enforce.enable
+    server.rbac.disableApplicationFineGrainedRBACInheritance application.sync.requireOverridePrivilegeForRevisionSync`,
+    FOR_ACCESS,
   ),
+  ...notNeeded('users.* dex.* oidc.* passwordPattern server.* webhook.*', "The others are for Argo CD's own server."),
   ...notNeeded(
     `ui.* ga.* help.* statusbadge.* exec.* extension.* application.links project.links resource.links
     application.allowedNodeLabels resource.customLabels resource.customizations.actions.*`,

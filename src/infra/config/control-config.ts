@@ -1,3 +1,5 @@
+import { POLICY_CONFIG_MAP, type PolicyDocument, policyDocumentOf } from '../../domain/access/policy.js';
+import { ARGO_SECRET } from '../../domain/sign-in/tokens.js';
 import type { Clusters } from '../cluster/clusters.js';
 import { Informer } from '../cluster/informer.js';
 import type { WatchTarget } from '../cluster/watch.js';
@@ -35,7 +37,7 @@ export class ControlConfig {
       new Informer(clusters.local, { group: '', namespace, ...target }, (object) => this.changed(object), logger);
     this.configMaps = follow({ kind: 'ConfigMap' });
     this.labelledSecrets = follow({ kind: 'Secret', labelSelector: SECRET_TYPE });
-    this.argoSecret = follow({ kind: 'Secret', fieldSelector: 'metadata.name=argocd-secret' });
+    this.argoSecret = follow({ kind: 'Secret', fieldSelector: `metadata.name=${ARGO_SECRET}` });
     this.synced = Promise.all(this.informers().map(({ synced }) => synced));
   }
 
@@ -51,8 +53,20 @@ export class ControlConfig {
     return dataOf(this.configMaps.get(this.namespace, name));
   }
 
+  policyConfigMap(): KubeObject | undefined {
+    return this.configMaps.get(this.namespace, POLICY_CONFIG_MAP);
+  }
+
+  policyDocument(): PolicyDocument {
+    return policyDocumentOf(dataOf(this.policyConfigMap()), dataOf(this.argoConfigMap()));
+  }
+
+  argoSecretObject(): KubeObject | undefined {
+    return this.argoSecret.get(this.namespace, ARGO_SECRET);
+  }
+
   webhookSecrets(): Texts {
-    return dataOf(this.argoSecret.get(this.namespace, 'argocd-secret'));
+    return dataOf(this.argoSecretObject());
   }
 
   secretsOfType(type: string): KubeObject[] {

@@ -26,6 +26,12 @@ export interface ServeOptions extends StoreOptions {
   host: string;
   port: number;
   adminToken?: string;
+  /** Left out, they are as argocd-cmd-params-cm says. */
+  rootPath?: string;
+  dexServer?: string;
+  /** Left out, the certificate is that of argocd-server-tls, if there is one. */
+  tlsFiles?: { cert: string; key: string };
+  requireTls: boolean;
   /** Left out, it is `timeout.reconciliation` of argocd-cm, or 60 s. 0 turns polling off. */
   pollIntervalMs?: number;
   syncTimeoutMs: number;

@@ -1,4 +1,5 @@
 import type { Envelope } from '../../domain/events/envelope.js';
+import { asEvents, type Event, type EventType } from '../../domain/events/index.js';
 import type { Queryable } from './database.js';
 
 /** Selects a row of `events` as an `Envelope`. */
@@ -59,4 +60,19 @@ export async function* readPages(db: Queryable, after: number): AsyncGenerator<E
 export async function readHead(db: Queryable): Promise<number> {
   const [row] = await db.query<{ position: number }>('SELECT position FROM log_head');
   return row?.position ?? 0;
+}
+
+/** The latest event of these types in a stream, or the latest by a time. */
+export async function readLatest<Type extends EventType>(
+  db: Queryable,
+  stream: string,
+  types: Type[],
+  time = 'infinity',
+): Promise<Event<Type> | undefined> {
+  const rows = await db.query<Envelope>(
+    `SELECT ${ENVELOPE_COLUMNS} FROM events WHERE stream = $1 AND type = ANY($2) AND events.time <= $3::timestamptz
+     ORDER BY version DESC LIMIT 1`,
+    [stream, types, time],
+  );
+  return asEvents(rows)[0] as Event<Type> | undefined;
 }

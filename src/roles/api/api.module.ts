@@ -1,7 +1,10 @@
 import { Module } from '@nestjs/common';
 import type { NestExpressApplication } from '@nestjs/platform-express';
+import { DEX_PATH } from '../../domain/sign-in/dex.js';
+import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
 import { LOGGER, type Logger } from '../../lib/logger.js';
 import { ServicesModule } from '../../services/services.module.js';
+import { SignInSetup } from '../../services/sign-in/sign-in-setup.js';
 import { AdminToken } from './access/admin-token.js';
 import { Authenticator } from './access/authenticator.js';
 import { AboutController } from './controllers/about.controller.js';
@@ -14,8 +17,13 @@ import { EventsController } from './controllers/events.controller.js';
 import { ListsController } from './controllers/lists.controller.js';
 import { OperationsController } from './controllers/operations.controller.js';
 import { SetsController } from './controllers/sets.controller.js';
+import { SignInController } from './controllers/sign-in.controller.js';
+import { TokensController } from './controllers/tokens.controller.js';
 import { WebhookController } from './controllers/webhook.controller.js';
+import { redirectToTls, withoutRootPath } from './http/address.js';
+import { dexProxy } from './http/dex-proxy.js';
 import { ErrorFilter } from './http/error-filter.js';
+import { Tls } from './http/tls.js';
 import { protectBrowsers, serveWebPage } from './http/web-page.js';
 
 @Module({
@@ -31,9 +39,11 @@ import { protectBrowsers, serveWebPage } from './http/web-page.js';
     AuditController,
     DoctorController,
     AccessController,
+    SignInController,
+    TokensController,
     AboutController,
   ],
-  providers: [AdminToken, Authenticator],
+  providers: [AdminToken, Authenticator, Tls],
 })
 export class ApiModule {}
 
@@ -41,6 +51,10 @@ export class ApiModule {}
 export function configureApi(app: NestExpressApplication): void {
   app.set('etag', false);
   app.useGlobalFilters(new ErrorFilter(app.get<Logger>(LOGGER)));
+  const setup = app.get(SignInSetup);
+  if (app.get<ServeOptions>(SERVE_OPTIONS).requireTls) app.use(redirectToTls);
+  app.use(withoutRootPath(setup));
+  app.use(DEX_PATH, dexProxy(setup));
   protectBrowsers(app);
-  serveWebPage(app);
+  serveWebPage(app, setup);
 }

@@ -36,7 +36,7 @@ function operationOf(name: string, { summary, access, params, query, body, respo
     operationId: name,
     summary,
     description: ACCESS[access],
-    security: access === 'signature' ? [] : undefined,
+    security: access === 'signature' || access === 'open' ? [] : undefined,
     parameters: [...parametersOf(params, 'path'), ...parametersOf(query, 'query')],
     requestBody: body && { content: { [JSON_TYPE]: { schema: jsonSchema(body, 'input') } } },
     responses: {

@@ -7,6 +7,7 @@ import { pause, untilAborted } from '../../lib/pause.js';
 import { messageOf } from '../../lib/logger.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import { Applications } from './applications.js';
+import { PolicyRecorder } from './policy.js';
 import { Poller } from './poller.js';
 import { Sets } from './sets/sets.js';
 import type { WatchContext, WatcherDeps } from './watch-context.js';
@@ -37,6 +38,7 @@ export class ActiveWatcher implements WatchContext {
   problem: string | null = 'it is starting';
   private readonly informers: Informer[];
   private currentSnapshot: ConfigSnapshot | undefined;
+  private readonly policy = new PolicyRecorder(this);
   private hasConfigChanged = true;
   private applicationSync: Applications | undefined;
   private sets: Sets | undefined;
@@ -163,7 +165,7 @@ export class ActiveWatcher implements WatchContext {
       resources.tick();
       try {
         await heartbeat.note(this.isWatching);
-        if (mustRecordProjects) await projects.record();
+        if (mustRecordProjects) await Promise.all([projects.record(), this.policy.record()]);
         mustRecordProjects = false;
         await projects.releaseUnused();
       } catch (err) {

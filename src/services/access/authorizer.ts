@@ -6,9 +6,10 @@ import { SCOPE } from '../../infra/config/options.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { filterAsync } from '../../lib/filter-async.js';
 import { ApiError } from '../errors.js';
-import type { Caller, KubernetesCaller } from './caller.js';
+import type { Caller, KubernetesCaller, PolicyCaller } from './caller.js';
 import { KubernetesRights, verbOf } from './kubernetes-rights.js';
 import { namespacesInLog } from './namespaces-in-log.js';
+import { PolicySource } from './policy-source.js';
 
 const WHOLE_LOG_RIGHT = 'the right to get all applications and projects';
 
@@ -17,6 +18,7 @@ const WHOLE_LOG_RIGHT = 'the right to get all applications and projects';
 export class Authorizer {
   constructor(
     private readonly kubernetes: KubernetesRights,
+    private readonly policy: PolicySource,
     @Inject(STORE) private readonly store: Store,
     @Inject(SCOPE) private readonly scope: Scope,
   ) {}
@@ -24,7 +26,8 @@ export class Authorizer {
   /** Pass `inList` when asking about many: a Kubernetes right to a single name may then take a minute to show. */
   async allows(caller: Caller, action: Action, subject: Subject, { inList = false } = {}): Promise<boolean> {
     if ('namespace' in subject && !isInScope(this.scope, subject.namespace)) return false;
-    if (caller.kind !== 'kubernetes') return caller.kind === 'admin-token';
+    if (caller.kind === 'admin-token') return true;
+    if (caller.kind === 'policy') return this.policyAllows(caller, action, subject);
     if (subject.resource === 'audit') {
       if (!(await this.seesWholeLog(caller))) return false;
       if (action === 'get') return true;
@@ -36,7 +39,10 @@ export class Authorizer {
   async require(caller: Caller, actions: Action | Action[], subject: Subject, purpose?: string): Promise<void> {
     const choices = [actions].flat();
     for (const action of choices) if (await this.allows(caller, action, subject)) return;
-    throw new ApiError('forbidden', `permission denied: ${purpose ?? choices[0]} needs ${needed(choices, subject)}`);
+    throw new ApiError(
+      'forbidden',
+      `permission denied: ${purpose ?? choices[0]} needs ${needed(caller, choices, subject)}`,
+    );
   }
 
   /** For an answer that also tells of objects that are not in the log. */
@@ -50,8 +56,33 @@ export class Authorizer {
 
   /** Whether they may get every application that a namespace has or had, which spares asking about each. */
   async seesNamespace(caller: Caller, namespace: string): Promise<boolean> {
-    if (caller.kind !== 'kubernetes') return caller.kind === 'admin-token';
-    return this.kubernetes.allowsAll(caller, 'get', 'applications', namespace);
+    if (caller.kind === 'kubernetes') return this.kubernetes.allowsAll(caller, 'get', 'applications', namespace);
+    return !(await this.isLimitedByProject(caller));
+  }
+
+  /** Whether what they see of an application depends on its project. Kubernetes knows nothing of projects. */
+  async isLimitedByProject(
+    caller: Caller,
+    resource: 'applications' | 'applicationsets' = 'applications',
+  ): Promise<boolean> {
+    return caller.kind === 'policy' && !(await this.policy.current()).rightsOf(caller).allowsAll('get', resource);
+  }
+
+  /** Whether a sync to another revision than the spec's needs the right to override. */
+  async revisionNeedsOverride(): Promise<boolean> {
+    return (await this.policy.current()).policy.revisionNeedsOverride;
+  }
+
+  private async policyAllows(caller: PolicyCaller, action: Action, subject: Subject): Promise<boolean> {
+    const rights = (await this.policy.current()).rightsOf(caller);
+    if (subject.resource !== 'audit') {
+      // A project that is not known could be one that a line denies.
+      const isUnknown = 'namespace' in subject && subject.project === '';
+      return isUnknown ? rights.allowsAll(action, subject.resource) : rights.judge(action, subject).allowed;
+    }
+    // The system stream names people, so it is not for strangers even where all else is.
+    const seesAll = rights.allowsAll('get', 'applications') && rights.allowsAll('get', 'projects');
+    return caller.via !== 'anonymous' && seesAll && rights.allowsAll(action, 'applications');
   }
 
   /** They may get all projects, and all applications of each namespace that has had one. */
@@ -65,8 +96,11 @@ export class Authorizer {
   }
 }
 
-function needed(actions: Action[], subject: Subject): string {
-  const verbs = `the verb ${[...new Set(actions.map(verbOf))].join(' or ')}`;
+function needed({ kind }: Caller, actions: Action[], subject: Subject): string {
+  const verbs =
+    kind === 'policy'
+      ? `the action ${actions.join(' or ')}`
+      : `the verb ${[...new Set(actions.map(verbOf))].join(' or ')}`;
   if (subject.resource === 'audit') {
     return actions.includes('get') ? WHOLE_LOG_RIGHT : `${verbs} on applications, and ${WHOLE_LOG_RIGHT}`;
   }

@@ -1,4 +1,4 @@
-import { fingerprint } from '../../lib/json.js';
+import { fingerprint, type JsonObject } from '../../lib/json.js';
 
 /** As a TokenReview gives it. */
 export interface KubernetesUser {
@@ -8,8 +8,28 @@ export interface KubernetesUser {
   extra?: Record<string, string[]>;
 }
 
+/** Somebody whose rights the RBAC policy gives. */
+export interface PolicyIdentity {
+  kind: 'policy';
+  via: 'oidc' | 'account' | 'project-token' | 'anonymous';
+  /** What the policy calls them. Empty for anonymous. */
+  subject: string;
+  /** How the log names them. */
+  name: string;
+  /** The policy's `scopes` take the groups from these. */
+  claims: JsonObject;
+}
+
+export const ANONYMOUS: PolicyIdentity = {
+  kind: 'policy',
+  via: 'anonymous',
+  subject: '',
+  name: 'anonymous',
+  claims: {},
+};
+
 /** Who a request is proven to come from. */
-export type Identity = { kind: 'admin-token' } | { kind: 'kubernetes'; user: KubernetesUser };
+export type Identity = { kind: 'admin-token' } | { kind: 'kubernetes'; user: KubernetesUser } | PolicyIdentity;
 
 export type Caller = Identity & {
   /** How the log names them. */
@@ -22,10 +42,13 @@ export type Caller = Identity & {
 
 export type KubernetesCaller = Extract<Caller, { kind: 'kubernetes' }>;
 
+export type PolicyCaller = Extract<Caller, { kind: 'policy' }>;
+
 export function callerOf(identity: Identity, isStillValid: Caller['isStillValid']): Caller {
   return { actor: actorOf(identity), key: fingerprint(identity), isStillValid, ...identity };
 }
 
 export function actorOf(identity: Identity): string {
+  if (identity.kind === 'policy') return identity.name;
   return identity.kind === 'admin-token' ? 'admin' : identity.user.username;
 }

@@ -5,11 +5,12 @@ import type { Scope } from '../../domain/policy/scope.js';
 import { SCOPE } from '../../infra/config/options.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { filterAsync } from '../../lib/filter-async.js';
-import type { Visibility } from '../../streams/projections/filters.js';
+import type { Span, Visibility } from '../../streams/projections/filters.js';
 import { invalidInput } from '../errors.js';
 import { Authorizer } from './authorizer.js';
 import type { Caller } from './caller.js';
 import { namespacesInLog } from './namespaces-in-log.js';
+import { type Membership, ProjectHistory } from './project-history.js';
 import { subjectOfStream } from './stream-subject.js';
 
 export interface Narrowing {
@@ -22,6 +23,7 @@ export interface Narrowing {
 export class RecordVisibility {
   constructor(
     private readonly authorizer: Authorizer,
+    private readonly projects: ProjectHistory,
     @Inject(STORE) private readonly store: Store,
     @Inject(SCOPE) private readonly scope: Scope,
   ) {}
@@ -53,15 +55,34 @@ export class RecordVisibility {
     const applications = await this.ofApplications(caller, narrowing);
     if (narrowing.id || narrowing.namespace) return applications;
     const others = await this.ofStreams(caller, await this.otherStreams());
-    return { ...applications, streams: [...applications.streams, ...others.streams] };
+    const spans = [applications, others].flatMap((part) => part.spans ?? []);
+    return { ...applications, streams: [...applications.streams, ...others.streams], spans };
   }
 
-  async ofStreams(caller: Caller, streams: string[], { inList = true } = {}): Promise<Visibility> {
-    const sees = async (stream: string): Promise<boolean> => {
-      const subject = subjectOfStream(stream, '');
+  /** An event is judged by the project that its application or set had then. */
+  async ofStreams(caller: Caller, given: string[], { inList = true } = {}): Promise<Visibility> {
+    const sees = async (stream: string, project: string): Promise<boolean> => {
+      const subject = subjectOfStream(stream, project);
       return subject !== null && this.authorizer.allows(caller, 'get', subject, { inList });
     };
-    return { namespaces: [], streams: await filterAsync([...new Set(streams)], sees) };
+    const history = caller.kind === 'policy' ? await this.projects.current() : undefined;
+    const spans: Span[] = [];
+    const streams = await filterAsync([...new Set(given)], async (stream) => {
+      const memberships = history?.get(stream) ?? [{ from: 0, project: '' }];
+      const seen = await Promise.all(memberships.map(({ project }) => sees(stream, project)));
+      if (seen.every(Boolean)) return true;
+      spans.push(...spansOf(stream, memberships, seen));
+      return false;
+    });
+    return { namespaces: [], streams, spans };
+  }
+
+  /** Only the parts of those of these applications that the caller sees now, and did not always. */
+  async ofMoved(caller: Caller, ids: ApplicationId[]): Promise<Span[]> {
+    if (!(await this.authorizer.isLimitedByProject(caller))) return [];
+    const history = await this.projects.current();
+    const moved = ids.map(applicationStream).filter((stream) => history.get(stream)?.length !== 1);
+    return moved.length === 0 ? [] : ((await this.ofStreams(caller, moved)).spans ?? []);
   }
 
   private async streams(prefix: string): Promise<string[]> {
@@ -77,8 +98,24 @@ export class RecordVisibility {
   }
 }
 
-/** Whether an event is among what is visible. */
-export function visibleIn({ namespaces, streams }: Visibility): (event: { stream: string }) => boolean {
+function spansOf(stream: string, memberships: Membership[], seen: boolean[]): Span[] {
+  return memberships.flatMap(({ from }, index) => {
+    if (!seen[index] || seen[index - 1]) return [];
+    return { stream, from, until: memberships[seen.indexOf(false, index)]?.from ?? Number.MAX_SAFE_INTEGER };
+  });
+}
+
+/** Whether an event is among what is visible. Without a position, whether any of its stream is. */
+export function visibleIn({
+  namespaces,
+  streams,
+  spans = [],
+}: Visibility): (event: { stream: string; position?: number }) => boolean {
   const named = new Set(streams);
-  return ({ stream }) => named.has(stream) || namespaces.includes(applicationOf(stream)?.namespace ?? '');
+  return ({ stream, position }) =>
+    named.has(stream) ||
+    namespaces.includes(applicationOf(stream)?.namespace ?? '') ||
+    spans.some(
+      (span) => span.stream === stream && (position === undefined || (position >= span.from && position < span.until)),
+    );
 }

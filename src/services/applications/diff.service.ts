@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import type { Diff } from '../../contract/index.js';
+import type { ApplicationState } from '../../domain/application/state.js';
 import { EffectDeps } from '../../streams/application/effects/deps.js';
 import { previewDiff } from '../../streams/application/effects/preview.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
+import { OtherApplications } from '../access/other-applications.js';
 import { Refusals } from '../access/refusals.js';
 import { Workload } from '../access/workload.js';
 import { invalidInput } from '../errors.js';
@@ -20,6 +22,7 @@ export class DiffService {
     private readonly authorizer: Authorizer,
     private readonly refusals: Refusals,
     private readonly workload: Workload,
+    private readonly others: OtherApplications,
   ) {}
 
   /** `asked` has a revision for each source, where an empty one stands for that of the spec. */
@@ -32,7 +35,7 @@ export class DiffService {
     // Any branch may name any object. Whoever may sync could take that object over, and nobody else is to read it this way.
     const ownObjectsOnly = !(await this.authorizer.allows(caller, 'sync', await this.catalog.subject(state)));
     await this.models.config();
-    return this.workload.run(caller, () => previewDiff(this.effects, state, { revisions, ownObjectsOnly }));
+    return this.preview(caller, state, { revisions, ownObjectsOnly });
   }
 
   async diffLocal(caller: Caller, ref: ApplicationRef, localFiles: Record<string, Uint8Array>): Promise<Diff> {
@@ -44,6 +47,14 @@ export class DiffService {
       return found;
     });
     await this.models.config();
-    return this.workload.run(caller, () => previewDiff(this.effects, state, { localFiles }));
+    return this.preview(caller, state, { localFiles });
+  }
+
+  private async preview(
+    caller: Caller,
+    state: ApplicationState,
+    options: Parameters<typeof previewDiff>[2],
+  ): Promise<Diff> {
+    return this.others.mask(caller, await this.workload.run(caller, () => previewDiff(this.effects, state, options)));
   }
 }

@@ -12,8 +12,10 @@ import { qualifiedName } from '../../domain/streams.js';
 import { batchesOf } from '../../lib/batches.js';
 import { fingerprint } from '../../lib/json.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
+import type { Span } from '../../streams/projections/filters.js';
 import type { Caller } from '../access/caller.js';
 import { type Reader, Subscriptions } from '../access/subscriptions.js';
+import { RecordVisibility } from '../access/visibility.js';
 import { invalidInput } from '../errors.js';
 import { ReadModels } from '../read-models.js';
 import { Catalog } from './catalog.js';
@@ -40,32 +42,47 @@ export class ListService {
     private readonly catalog: Catalog,
     private readonly presenter: Presenter,
     private readonly subscriptions: Subscriptions,
+    private readonly visibility: RecordVisibility,
   ) {}
 
   async list(caller: Caller, query: ListQuery): Promise<BatchedPage<Application>> {
     const { states, nextCursor } = await this.page(caller, query);
+    const spans = await this.visibility.ofMoved(
+      caller,
+      states.map(({ id }) => id),
+    );
     const present = (batch: ApplicationState[]): Promise<Application[]> =>
-      Promise.all(batch.map((state) => this.presenter.present(caller, state, { inList: true })));
+      Promise.all(batch.map((state) => this.presenter.presentInList(caller, state, spans)));
     return { batches: inTurn(batchesOf(states, APPLICATIONS_PER_BATCH), present), nextCursor };
   }
 
   async summaries(caller: Caller, query: ListQuery): Promise<BatchedPage<ApplicationSummary>> {
     const [{ states, nextCursor }] = await Promise.all([this.page(caller, query), this.models.history.briefly()]);
-    const batches = inTurn(batchesOf(states, SUMMARIES_PER_BATCH), (batch) => this.presenter.summarize(batch));
+    const batches = inTurn(batchesOf(states, SUMMARIES_PER_BATCH), (batch) => this.presenter.summarize(caller, batch));
     return { batches, nextCursor };
   }
 
   async watch(caller: Caller, selection: ApplicationSelection, reader: Reader<ApplicationMessage>): Promise<void> {
     const select = this.catalog.selector(caller, selection);
-    const present = async ({ state, isNew }: Changes['changed'][number]): Promise<ApplicationMessage> => {
-      const application = await this.presenter.present(caller, state, { inList: true });
+    const present = async (
+      { state, isNew }: Changes['changed'][number],
+      spans: Span[],
+    ): Promise<ApplicationMessage> => {
+      const application = await this.presenter.presentInList(caller, state, spans);
       return { result: { type: isNew ? 'ADDED' : 'MODIFIED', application } };
     };
     await this.models.applications.briefly();
     await this.subscriptions.serve(caller, reader, async (channel) => {
       const changes = followChanges(this.applications, select, channel, APPLICATIONS_PER_BATCH);
       for await (const { changed, removed } of changes) {
-        await channel.send([...removed.map(deletion), ...(await Promise.all(changed.map(present)))]);
+        const spans = await this.visibility.ofMoved(
+          caller,
+          changed.map(({ state }) => state.id),
+        );
+        await channel.send([
+          ...removed.map(deletion),
+          ...(await Promise.all(changed.map((one) => present(one, spans)))),
+        ]);
       }
     });
   }
@@ -79,7 +96,10 @@ export class ListService {
       let wasComplete = false;
       for await (const changes of followChanges(this.applications, select, channel, SUMMARIES_PER_BATCH)) {
         await this.models.history.fully();
-        const summaries = await this.presenter.summarize(changes.changed.map(({ state }) => state));
+        const summaries = await this.presenter.summarize(
+          caller,
+          changes.changed.map(({ state }) => state),
+        );
         const changed = summaries.filter((summary) => sent.get(qualifiedName(summary)) !== fingerprint(summary));
         const removed = changes.removed.map(({ namespace, name }) => ({ namespace, name }));
         for (const summary of changed) sent.set(qualifiedName(summary), fingerprint(summary));

@@ -56,3 +56,9 @@ export function whyCannotRollBack(
   if (trigger === 'deletion') return `operation ${id} was a deletion`;
   return overrides.includes('manifests') ? `operation ${id} synced given manifests, not a revision` : undefined;
 }
+
+/** By how it is written, as Argo CD judges it: the very commit of the target counts as another. */
+export function namesOtherRevision({ sources }: Setup, { sync }: SyncRequest): boolean {
+  const revisions = sync.revisions ?? [sync.revision];
+  return revisions.some((revision, index) => revision && revision !== (sources[index]?.targetRevision || 'HEAD'));
+}

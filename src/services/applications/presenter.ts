@@ -1,10 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import type { Abilities, Application, ApplicationSummary } from '../../contract/index.js';
 import type { ApplicationState } from '../../domain/application/state.js';
-import { qualifiedName } from '../../domain/streams.js';
+import { applicationStream, qualifiedName } from '../../domain/streams.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
+import type { Span } from '../../streams/projections/filters.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
+import { OtherApplications } from '../access/other-applications.js';
+import { RecordVisibility } from '../access/visibility.js';
 import { ReadModels } from '../read-models.js';
 import { Catalog } from './catalog.js';
 import { pendingOperation, summaryOf } from './outline.js';
@@ -19,9 +22,21 @@ export class Presenter {
     private readonly models: ReadModels,
     private readonly catalog: Catalog,
     private readonly authorizer: Authorizer,
+    private readonly visibility: RecordVisibility,
+    private readonly others: OtherApplications,
   ) {}
 
-  async present(caller: Caller, state: ApplicationState, { inList = false } = {}): Promise<Application> {
+  async present(caller: Caller, state: ApplicationState): Promise<Application> {
+    const application = await this.whole(caller, state, { inList: false });
+    return this.visiblePart(caller, application, await this.visibility.ofMoved(caller, [state.id]));
+  }
+
+  /** `spans` is what `RecordVisibility.ofMoved` gives for the list. */
+  async presentInList(caller: Caller, state: ApplicationState, spans: Span[]): Promise<Application> {
+    return this.visiblePart(caller, await this.whole(caller, state, { inList: true }), spans);
+  }
+
+  private async whole(caller: Caller, state: ApplicationState, { inList }: { inList: boolean }): Promise<Application> {
     const can = await this.abilities(caller, state, { inList });
     // The state is live. A caller that waits for an operation to end must never see that before the status has it.
     for (;;) {
@@ -43,9 +58,46 @@ export class Presenter {
     }
   }
 
-  async summarize(states: ApplicationState[]): Promise<ApplicationSummary[]> {
+  /** Without the syncs from its time in another team's project, and without the names of that team's applications. */
+  private async visiblePart(caller: Caller, application: Application, spans: Span[]): Promise<Application> {
+    if (caller.kind !== 'policy') return application;
+    const stream = applicationStream(application.metadata);
+    const shown = spans.some((span) => span.stream === stream)
+      ? await this.withoutEarlier(application, spans)
+      : application;
+    const { conditions = [], operationState } = shown.status;
+    const isQuiet = conditions.length === 0 && (operationState?.phase ?? 'Succeeded') === 'Succeeded';
+    return isQuiet ? shown : { ...shown, status: await this.others.mask(caller, shown.status) };
+  }
+
+  private async withoutEarlier({ status, synclog, ...rest }: Application, spans: Span[]): Promise<Application> {
+    await this.models.history.briefly();
+    const ids = [synclog.operation, synclog.lastOperation, ...synclog.history.map(({ operation }) => operation)];
+    const visible = await this.models.queries.visibleOperations(
+      { namespaces: [], streams: [], spans },
+      ids.filter((id) => id !== null),
+    );
+    const ifVisible = (id: string | null): string | null => (id !== null && visible.includes(id) ? id : null);
+    const history = synclog.history.filter(({ operation }) => ifVisible(operation));
+    const isRunning = status.operationState?.finishedAt === undefined;
+    return {
+      ...rest,
+      status: {
+        ...status,
+        history: status.history?.filter(({ id }) => history.some((entry) => entry.id === id)),
+        operationState: ifVisible(isRunning ? synclog.operation : synclog.lastOperation)
+          ? status.operationState
+          : undefined,
+      },
+      synclog: { ...synclog, history, lastOperation: ifVisible(synclog.lastOperation) },
+    };
+  }
+
+  async summarize(caller: Caller, states: ApplicationState[]): Promise<ApplicationSummary[]> {
     const ids = states.map(({ id }) => id);
-    const visibility = { namespaces: [...new Set(ids.map(({ namespace }) => namespace))], streams: [] };
+    const spans = await this.visibility.ofMoved(caller, ids);
+    const streams = ids.map(applicationStream).filter((stream) => !spans.some((span) => span.stream === stream));
+    const visibility = { namespaces: [], streams, spans };
     const recent = await this.models.queries.recentOperations(visibility, ids, RECENT_OPERATIONS);
     return Promise.all(
       states.map(async (state) =>

@@ -18,10 +18,11 @@ import { Recorder, Recorders } from '../../streams/store/recorder.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
 import { Refusals } from '../access/refusals.js';
+import { RecordVisibility } from '../access/visibility.js';
 import { ApiError } from '../errors.js';
 import { ReadModels } from '../read-models.js';
 import { type ApplicationRef, Catalog } from './catalog.js';
-import { whyCannotRollBack, whyCannotSync, whyRequestIsInvalid } from './preconditions.js';
+import { namesOtherRevision, whyCannotRollBack, whyCannotSync, whyRequestIsInvalid } from './preconditions.js';
 import { Presenter } from './presenter.js';
 import { revisionFields, syncRequestOf } from './sync-request.js';
 import { TargetChecks } from './target-checks.js';
@@ -59,6 +60,7 @@ export class SyncService {
     private readonly authorizer: Authorizer,
     private readonly refusals: Refusals,
     private readonly targets: TargetChecks,
+    private readonly visibility: RecordVisibility,
   ) {}
 
   sync(caller: Caller, ref: ApplicationRef, body: SyncBody): Promise<Application> {
@@ -73,6 +75,14 @@ export class SyncService {
       }
       const setup = await this.setupForSync(state);
       const request = syncRequestOf(body, setup);
+      if (namesOtherRevision(setup, request) && (await this.authorizer.revisionNeedsOverride())) {
+        await this.authorizer.require(
+          caller,
+          'override',
+          await this.catalog.subject(state),
+          'a sync to another revision',
+        );
+      }
       if (body.agreed) await this.targets.requireAgreed(caller, state, request.sync, body.agreed);
       return this.request(caller, state, setup, request, { trigger: 'manual', reason: body.reason }, body.agreed);
     });
@@ -82,7 +92,7 @@ export class SyncService {
     const { prune, dryRun, reason } = body;
     return this.act(caller, 'rollback', ref, async (state) => {
       const setup = await this.setupForSync(state);
-      const past = await this.pastOperation(state, body);
+      const past = await this.pastOperation(caller, state, body);
       refuseFor(whyCannotRollBack(state, past));
       const { sources } = past;
       if (!sources || !(await this.documents.find(sources))) {
@@ -154,10 +164,14 @@ export class SyncService {
     return setup;
   }
 
-  private async pastOperation(state: ApplicationState, { id, operation }: RollbackBody): Promise<OperationDetail> {
+  private async pastOperation(
+    caller: Caller,
+    state: ApplicationState,
+    { id, operation }: RollbackBody,
+  ): Promise<OperationDetail> {
     await this.models.history.fully();
     const wanted = operation ?? state.history.find((entry) => entry.id === id)?.operation;
-    const visibility = { namespaces: [], streams: [applicationStream(state.id)] };
+    const visibility = await this.visibility.ofApplications(caller, { id: state.id });
     const past = wanted && (await this.models.queries.operation(visibility, wanted));
     if (past) return past;
     const missing = operation ? `operation ${operation}` : `entry ${id} in status.history`;

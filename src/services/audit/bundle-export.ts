@@ -8,6 +8,7 @@ import { readLogIdentity } from '../../infra/log/identity.js';
 import { PAGE_SIZE } from '../../infra/log/read-events.js';
 import type { Store } from '../../infra/log/store.js';
 import type { Keyring } from '../../infra/keys/keyring.js';
+import type { Span } from '../../streams/projections/filters.js';
 import {
   BUNDLE_FORMAT,
   BUNDLE_VERSION,
@@ -24,7 +25,7 @@ const MAX_TEXT_BLOB_BYTES = 16 * 1024 * 1024;
 export class UnknownOperationError extends Error {}
 
 /** An unbroken run of a stream's events, so that its hashes chain. */
-interface Run {
+export interface Run {
   stream: string;
   first: number;
   last: number;
@@ -48,9 +49,13 @@ const LINKED_BLOBS = `
 
 /**
  * The lines of a bundle, made as they are read. A selection that cannot be exported is refused before the first one.
- * The caller has checked who may see the streams.
+ * The caller has checked who may see the streams, and may `narrow` their runs.
  */
-export async function exportBundle(store: Store, selection: BundleSelection): Promise<AsyncIterable<string>> {
+export async function exportBundle(
+  store: Store,
+  selection: BundleSelection,
+  narrow = (runs: Run[]): Promise<Run[]> => Promise.resolve(runs),
+): Promise<AsyncIterable<string>> {
   const identity = await readLogIdentity(store.log);
   if (!identity) throw new Error('The log is empty.');
   const { log, cluster, namespace } = identity;
@@ -64,7 +69,7 @@ export async function exportBundle(store: Store, selection: BundleSelection): Pr
     time: new Date().toISOString(),
     selection,
   };
-  return sealedLines(records(store, header, await findRuns(store, selection)), store.keyring);
+  return sealedLines(records(store, header, await narrow(await findRuns(store, selection))), store.keyring);
 }
 
 async function findRuns({ db, log }: Store, selection: BundleSelection): Promise<Run[]> {
@@ -112,6 +117,31 @@ async function* records(store: Store, header: BundleHeader, runs: Run[]): AsyncG
     const { position, version, hash } = newest;
     yield signStatement({ kind: 'head' as const, log: header.log, stream, position, version, hash }, store.keyring);
   }
+}
+
+/** Whether a run's events name a blob, or name one that does. */
+export async function runReaches(store: Store, { stream, first, last }: Run, digest: string): Promise<boolean> {
+  const visited = new Set<string>();
+  for (let until = last; until >= first; until -= PAGE_SIZE) {
+    const events = await store.log.readStream(stream, { after: Math.max(until - PAGE_SIZE, first - 1), until });
+    const named = events.flatMap(({ data }) => digestsIn(JSON.stringify(data)));
+    if (named.includes(digest)) return true;
+    for await (const record of reachableBlobs(store, stream, named, visited)) if (record.digest === digest) return true;
+  }
+  return false;
+}
+
+/** The part of a run that lies within a span, if any. */
+export async function runWithin(
+  db: Queryable,
+  { stream, from, until }: Span,
+  { first = 1, last = 2 ** 31 - 1 } = {},
+): Promise<Run[]> {
+  return db.query<Run>(
+    `SELECT stream, min(version) AS first, max(version) AS last FROM events
+     WHERE stream = $1 AND version BETWEEN $2 AND $3 AND position >= $4 AND position < $5 GROUP BY stream`,
+    [stream, first, last, from, until],
+  );
 }
 
 type BlobRecord = Extract<BundleRecord, { digest: string }>;

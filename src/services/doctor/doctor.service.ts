@@ -15,12 +15,14 @@ import { textAt } from '../../lib/json.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
+import { PolicySource } from '../access/policy-source.js';
 import { Workload } from '../access/workload.js';
 import { ReadModels } from '../read-models.js';
 import { SetCatalog } from '../sets/set-catalog.js';
 import { SetPreview } from '../sets/set-preview.js';
+import { SignInSetup } from '../sign-in/sign-in-setup.js';
 import { applicationFindings } from './application-findings.js';
-import { generalFindings, type Installation, SECRET_TYPE } from './general-findings.js';
+import { accessFindings, generalFindings, type Installation, SECRET_TYPE } from './general-findings.js';
 import { setFindings } from './set-findings.js';
 
 /** What stands between this cluster and a takeover from Argo CD. */
@@ -35,6 +37,8 @@ export class DoctorService {
     private readonly workload: Workload,
     private readonly sets: SetCatalog,
     private readonly preview: SetPreview,
+    private readonly signIn: SignInSetup,
+    private readonly policy: PolicySource,
   ) {}
 
   async examine(caller: Caller): Promise<DoctorReport> {
@@ -49,7 +53,10 @@ export class DoctorService {
       const subjects = [...live, ...sets].map(subjectOf);
       await this.authorizer.requireWholeLog(caller, 'doctor', subjects);
       await this.models.applications.fully();
-      const general = generalFindings(installation);
+      const general = [
+        ...generalFindings(installation),
+        ...accessFindings(await this.signIn.settings(), await this.policy.current()),
+      ];
       for (const set of sets) general.push(...(await this.examineSet(set)));
       const applications: DoctorReport['applications'] = [];
       for (const object of live) applications.push(await this.examineOne(object));

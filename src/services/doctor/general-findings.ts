@@ -1,3 +1,6 @@
+import { PolicyInForce } from '../../domain/access/policy-in-force.js';
+import { POLICY_CONFIG_MAP } from '../../domain/access/policy.js';
+import type { SignInSettings } from '../../domain/sign-in/settings.js';
 import { clusterInfoOf, endpointOf } from '../../infra/cluster/connection/cluster-secret.js';
 import { effectiveProject } from '../../domain/policy/effective-project.js';
 import { parseSettings } from '../../domain/policy/settings.js';
@@ -7,7 +10,7 @@ import { dataOf } from '../../infra/config/control-config.js';
 import { remoteFor } from '../../infra/sources/credentials.js';
 import { SourceError } from '../../infra/sources/source-error.js';
 import type { Finding } from '../../contract/index.js';
-import { blocker } from './application-findings.js';
+import { blocker, warning } from './application-findings.js';
 
 export interface Installation {
   argoConfigMap: KubeObject | undefined;
@@ -33,6 +36,14 @@ export function generalFindings({ argoConfigMap, projects, secrets }: Installati
       const problem = secretProblem(secret.metadata.labels?.[SECRET_TYPE] ?? '', dataOf(secret));
       return problem ? blocker('unsupported', `Secret ${secret.metadata.name}: ${withoutCredentials(problem)}`) : [];
     }),
+  ];
+}
+
+export function accessFindings(signIn: SignInSettings, { problems, warnings }: PolicyInForce): Finding[] {
+  return [
+    ...signIn.problems.map((problem) => blocker('error', `signing in: ${problem}`)),
+    ...problems.map((problem) => blocker('error', `${POLICY_CONFIG_MAP}: ${problem}`)),
+    ...warnings.map((text) => warning('error', `the policy: ${text}`)),
   ];
 }
 

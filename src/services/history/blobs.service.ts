@@ -7,15 +7,21 @@ import { SCOPE } from '../../infra/config/options.js';
 import { redactBlob } from '../../infra/log/redact.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
+import type { Span } from '../../streams/projections/filters.js';
 import { DocumentCache } from '../../streams/store/documents.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
+import { OtherApplications } from '../access/other-applications.js';
 import { Refusals } from '../access/refusals.js';
 import { RecordVisibility } from '../access/visibility.js';
+import { Workload } from '../access/workload.js';
 import { type ApplicationRef, Catalog } from '../applications/catalog.js';
-import { reasonToKeep } from './reason-to-keep.js';
+import { runReaches, runWithin } from '../audit/bundle-export.js';
+import { isUsedBy, reasonToKeep } from './reason-to-keep.js';
 import { ApiError } from '../errors.js';
 import { ReadModels } from '../read-models.js';
+
+const LINK = 'SELECT position FROM stream_blobs WHERE digest = $1 AND stream = $2';
 
 function blobNotFound(digest: string): ApiError {
   return new ApiError('notFound', `blob ${digest} not found`);
@@ -33,6 +39,8 @@ export class BlobsService {
     private readonly visibility: RecordVisibility,
     private readonly authorizer: Authorizer,
     private readonly refusals: Refusals,
+    private readonly workload: Workload,
+    private readonly others: OtherApplications,
   ) {}
 
   /** One that this application's events name or, without an application, any events that the caller sees. */
@@ -40,10 +48,11 @@ export class BlobsService {
     const own = application && applicationStream(this.catalog.idOf(application));
     const streams = (await this.streamsNaming(digest)).filter((stream) => !own || stream === own);
     const visible = await this.visibility.ofStreams(caller, streams, { inList: !own });
-    if (visible.streams.length === 0) throw blobNotFound(digest);
+    if (visible.streams.length === 0 && !(await this.isNamedWithin(caller, visible.spans ?? [], digest)))
+      throw blobNotFound(digest);
     const blob = (await this.store.blobs.read([digest])).get(digest);
     if (!blob) throw new ApiError('gone', `blob ${digest} has been redacted`);
-    return blob.bytes;
+    return this.others.maskBytes(caller, blob.bytes);
   }
 
   redact(caller: Caller, { digest, reason }: { digest: string; reason: string }): Promise<Redaction> {
@@ -59,6 +68,21 @@ export class BlobsService {
       await Promise.all([this.models.applications.briefly(), this.models.history.briefly()]);
       return { digest, position: event?.position ?? null, streams };
     });
+  }
+
+  /** A blob is linked to a stream once, so one from before a move has to be looked for in what came after. */
+  private async isNamedWithin(caller: Caller, spans: Span[], digest: string): Promise<boolean> {
+    const { store, documents, applications } = this;
+    for (const span of spans) {
+      const [link] = await store.db.query<{ position: number }>(LINK, [digest, span.stream]);
+      if (!link || link.position >= span.until) continue;
+      if (link.position >= span.from) return true;
+      const id = span.until === Number.MAX_SAFE_INTEGER && applicationOf(span.stream);
+      if (id && (await isUsedBy({ store, documents, applications }, id, digest))) return true;
+      const [run] = await runWithin(store.db, span);
+      if (run && (await this.workload.run(caller, () => runReaches(store, run, digest)))) return true;
+    }
+    return false;
   }
 
   private async streamsNaming(digest: string): Promise<string[]> {

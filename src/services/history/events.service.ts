@@ -6,6 +6,7 @@ import { STORE, type Store } from '../../infra/log/store.js';
 import { untilAborted } from '../../lib/pause.js';
 import type { EventFilter } from '../../streams/projections/filters.js';
 import type { Caller } from '../access/caller.js';
+import { OtherApplications } from '../access/other-applications.js';
 import { type Channel, type Reader, Subscriptions } from '../access/subscriptions.js';
 import { type Narrowing, RecordVisibility, visibleIn } from '../access/visibility.js';
 import { ReadModels } from '../read-models.js';
@@ -28,6 +29,7 @@ export class EventsService {
     private readonly visibility: RecordVisibility,
     private readonly operations: OperationsService,
     private readonly subscriptions: Subscriptions,
+    private readonly others: OtherApplications,
   ) {}
 
   async list(caller: Caller, query: QueryOf<'listEvents'>): Promise<EventPage> {
@@ -35,7 +37,7 @@ export class EventsService {
     const visibility = await this.visibility.ofEvents(caller, narrowing);
     const newestFirst = query.order === 'newest';
     const { items, next } = await this.models.queries.events(visibility, { ...filter, newestFirst }, query);
-    return { items, nextCursor: next };
+    return { items: await this.others.mask(caller, items), nextCursor: next };
   }
 
   /** The position after which a watch of only new events begins. */
@@ -70,7 +72,7 @@ export class EventsService {
       const visibility = await this.visibility.ofEvents(caller, narrowing);
       const page = await this.models.queries.events(visibility, { ...filter, after }, { limit: BACKLOG_PAGE, cursor });
       const events = page.items.filter(({ position }) => position <= head);
-      if (events.length > 0) await channel.send(events);
+      if (events.length > 0) await channel.send(await this.others.mask(caller, events));
       if (!page.next || events.length < page.items.length) break;
       cursor = page.next;
     }
@@ -85,7 +87,7 @@ export class EventsService {
       if (wanted.length === 0) return;
       const streams = wanted.map(({ stream }) => stream);
       const visibility = await this.visibility.ofStreams(caller, streams, { inList: !narrowing.id });
-      const visible = wanted.filter(visibleIn(visibility));
+      const visible = await this.others.mask(caller, wanted.filter(visibleIn(visibility)));
       if (visible.length > 0) await channel.send(visible).catch(() => untilAborted(channel.signal));
     });
     await untilAborted(channel.signal);

@@ -7,17 +7,22 @@ import { STORE, type Store } from '../../infra/log/store.js';
 import { filterAsync } from '../../lib/filter-async.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
 import { checkedTime } from '../../streams/projections/read/conditions.js';
+import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
+import { MAY_NAME_ANOTHER, OtherApplications } from '../access/other-applications.js';
 import { RecordVisibility, visibleIn } from '../access/visibility.js';
 import { Workload } from '../access/workload.js';
 import { applicationNotFound, Catalog } from '../applications/catalog.js';
-import { exportBundle } from '../audit/bundle-export.js';
+import { exportBundle, type Run, runWithin } from '../audit/bundle-export.js';
 import type { BundleSelection } from '../audit/bundle-format.js';
 import { ApiError, invalidInput } from '../errors.js';
 import { ReadModels } from '../read-models.js';
 import { OperationsService } from './operations.service.js';
 
 const SYNCED_IN_PROJECT = 'SELECT DISTINCT stream FROM operations WHERE project = $1';
+
+const NAMING_OTHERS = `
+  SELECT DISTINCT data::text AS json FROM events WHERE stream = $1 AND version BETWEEN $2 AND $3 AND data::text ~ $4`;
 
 /** Makes bundles of what a caller may see. */
 @Injectable()
@@ -31,6 +36,8 @@ export class ExportService {
     private readonly operations: OperationsService,
     private readonly visibility: RecordVisibility,
     private readonly workload: Workload,
+    private readonly authorizer: Authorizer,
+    private readonly others: OtherApplications,
   ) {}
 
   async export(
@@ -39,7 +46,42 @@ export class ExportService {
     send: (lines: AsyncIterable<string>) => Promise<void>,
   ): Promise<void> {
     const selection = await this.selectionOf(caller, query);
-    await this.workload.run(caller, async () => send(await exportBundle(this.store, selection)));
+    await this.workload.run(caller, async () =>
+      send(await exportBundle(this.store, selection, (runs) => this.visibleParts(caller, runs))),
+    );
+  }
+
+  /** A bundle holds one unbroken run of each stream, as it is stored. So nothing inside a run can be left out or masked. */
+  private async visibleParts(caller: Caller, runs: Run[]): Promise<Run[]> {
+    if (caller.kind !== 'policy') return runs;
+    const { db } = this.store;
+    const { streams, spans = [] } = await this.visibility.ofStreams(
+      caller,
+      runs.map(({ stream }) => stream),
+    );
+    const [whole, isLimited] = [new Set(streams), await this.authorizer.isLimitedByProject(caller)];
+    const parts: Run[] = [];
+    for (const run of runs) {
+      const own = spans.filter(({ stream }) => stream === run.stream);
+      const [part, another] = whole.has(run.stream)
+        ? [run]
+        : (await Promise.all(own.map((span) => runWithin(db, span, run)))).flat();
+      if (!part) continue;
+      const refuse = (why: string): never => {
+        throw new ApiError(
+          'forbidden',
+          `permission denied: ${run.stream} ${why} that you may not see; choose a shorter period`,
+        );
+      };
+      if (another) refuse('was for a time in a project');
+      const naming = isLimited
+        ? await db.query<{ json: string }>(NAMING_OTHERS, [part.stream, part.first, part.last, MAY_NAME_ANOTHER])
+        : [];
+      for (const { json } of naming)
+        if ((await this.others.maskJson(caller, json)) !== json) refuse('names an application');
+      parts.push(part);
+    }
+    return parts;
   }
 
   private async selectionOf(caller: Caller, query: QueryOf<'exportBundle'>): Promise<BundleSelection> {

@@ -16,6 +16,7 @@ import { STORE, type Store } from '../../infra/log/store.js';
 import { EffectDeps } from '../../streams/application/effects/deps.js';
 import type { HistoryFilter, Visibility } from '../../streams/projections/filters.js';
 import type { Caller } from '../access/caller.js';
+import { OtherApplications } from '../access/other-applications.js';
 import { type Narrowing, RecordVisibility } from '../access/visibility.js';
 import { Workload } from '../access/workload.js';
 import { replayOperation } from '../audit/replay.js';
@@ -32,11 +33,12 @@ export class OperationsService {
     private readonly models: ReadModels,
     private readonly visibility: RecordVisibility,
     private readonly workload: Workload,
+    private readonly others: OtherApplications,
   ) {}
 
   async list(caller: Caller, query: QueryOf<'listOperations'>): Promise<HistoryPage> {
     const { items, next } = await this.models.queries.history(...(await this.question(caller, query)), query);
-    return { items, nextCursor: next };
+    return { items: await this.others.mask(caller, items), nextCursor: next };
   }
 
   async csv(
@@ -45,13 +47,13 @@ export class OperationsService {
     send: (chunks: AsyncIterable<string>) => Promise<void>,
   ): Promise<void> {
     const { historyCsv } = await import('../../streams/projections/csv.js');
-    const { queries } = this.models;
+    const [{ queries }, { others }] = [this.models, this];
     const question = await this.question(caller, selection);
     async function* pages(): AsyncGenerator<string> {
       let cursor: string | undefined;
       do {
         const { items, next } = await queries.history(...question, { limit: LIMITS.largestPage, cursor });
-        yield historyCsv(items, { header: cursor === undefined });
+        yield historyCsv(await others.mask(caller, items), { header: cursor === undefined });
         cursor = next ?? undefined;
       } while (cursor);
     }
@@ -77,14 +79,14 @@ export class OperationsService {
   async get(caller: Caller, id: string, narrowing?: Narrowing): Promise<OperationDetail> {
     const operation = await this.find(caller, id, narrowing);
     if (!operation) throw operationNotFound(id);
-    return operation;
+    return this.others.mask(caller, operation);
   }
 
   async explain(caller: Caller, id: string): Promise<Explanation> {
     const visibility = await this.visibleTo(caller);
     const explanation = await this.workload.run(caller, () => this.models.queries.explain(visibility, id));
     if (!explanation) throw operationNotFound(id);
-    return explanation;
+    return this.others.mask(caller, explanation);
   }
 
   async replay(caller: Caller, id: string): Promise<Replay> {
@@ -92,7 +94,7 @@ export class OperationsService {
     const readBlob = async (digest: string): Promise<Uint8Array | undefined> =>
       (await this.store.blobs.read([digest])).get(digest)?.bytes;
     return this.workload.run(caller, async () =>
-      replayOperation(await this.eventsOf(operation), operation.id, readBlob),
+      this.others.mask(caller, await replayOperation(await this.eventsOf(operation), operation.id, readBlob)),
     );
   }
 
@@ -101,7 +103,10 @@ export class OperationsService {
     await Promise.all([this.models.config(), this.models.applications.fully()]);
     return this.workload.run(caller, async () => {
       const events = (await this.eventsOf(operation)).filter((event) => event.operation === operation.id);
-      return { operation: operation.id, results: await repeatDryRuns(this.effects, events) };
+      return {
+        operation: operation.id,
+        results: await this.others.mask(caller, await repeatDryRuns(this.effects, events)),
+      };
     });
   }
 

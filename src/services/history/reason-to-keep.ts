@@ -13,7 +13,7 @@ import {
   SET_STREAMS,
   SYSTEM_STREAM,
 } from '../../domain/streams.js';
-import { ENVELOPE_COLUMNS } from '../../infra/log/read-events.js';
+import { ENVELOPE_COLUMNS, readLatest } from '../../infra/log/read-events.js';
 import type { Store } from '../../infra/log/store.js';
 import type { ApplicationIndex } from '../../streams/application/application-index.js';
 import { loadSet } from '../../streams/set/load-set.js';
@@ -39,9 +39,6 @@ const EVENTS_NAMING = `
   SELECT DISTINCT ON (type) ${ENVELOPE_COLUMNS} FROM events
   WHERE stream = ANY($1) AND type = ANY($2) AND strpos(data::text, $3) > 0 ORDER BY type, position`;
 
-const LAST_EVENT = `
-  SELECT ${ENVELOPE_COLUMNS} FROM events WHERE stream = $1 AND type = ANY($2) ORDER BY version DESC LIMIT 1`;
-
 /** Why a blob, which these streams name, must not be redacted. */
 export async function reasonToKeep(parts: Parts, digest: string, streams: string[]): Promise<string | undefined> {
   if (await parts.store.blobs.isRedacted(digest)) return undefined;
@@ -65,7 +62,7 @@ function indexesOf(event: Event): (string | undefined)[] {
   return [event.data.inventory, event.data.render?.manifests, event.data.render?.output];
 }
 
-async function isUsedBy(
+export async function isUsedBy(
   { store, documents, applications }: Parts,
   id: ApplicationId,
   digest: string,
@@ -97,9 +94,14 @@ async function isUsedBySet({ store, documents }: Parts, stream: string, digest: 
   return [...setDocuments(state), state.generation?.parameters, ...manifests].includes(digest);
 }
 
-async function isLatestOf({ store }: Parts, stream: string, digest: string): Promise<boolean> {
-  const types: EventType[] = stream === SYSTEM_STREAM ? ['SettingsObserved'] : ['ProjectObserved', 'ProjectRemoved'];
-  const [last] = asEvents(await store.db.query<Envelope>(LAST_EVENT, [stream, types]));
-  if (last?.type === 'SettingsObserved') return last.data.settings === digest;
+async function isLatestOf({ store: { db } }: Parts, stream: string, digest: string): Promise<boolean> {
+  if (stream === SYSTEM_STREAM) {
+    const [settings, policy] = await Promise.all([
+      readLatest(db, stream, ['SettingsObserved']),
+      readLatest(db, stream, ['PolicyObserved']),
+    ]);
+    return [settings?.data.settings, policy?.data.policy].includes(digest);
+  }
+  const last = await readLatest(db, stream, ['ProjectObserved', 'ProjectRemoved']);
   return last?.type === 'ProjectObserved' && last.data.project === digest;
 }

@@ -74,7 +74,12 @@ export class SetCatalog {
 
   async visible(caller: Caller, only?: ApplicationId): Promise<RecordedSet[]> {
     return filterAsync(await this.recorded(only), ({ id, document }) =>
-      this.authorizer.allows(caller, 'get', setSubject(id, document?.spec), { inList: !only }),
+      this.authorizer.allows(
+        caller,
+        'get',
+        { ...setSubject(id, document?.spec), ...(!document && { project: '' }) },
+        { inList: !only },
+      ),
     );
   }
 

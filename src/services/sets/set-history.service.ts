@@ -3,13 +3,14 @@ import type { QueryOf, ResponseOf } from '../../contract/routes.js';
 import { SetExplanation, SetReplay } from '../../contract/sets.js';
 import { asEvents } from '../../domain/events/index.js';
 import { setDecider } from '../../domain/set/decide.js';
-import { SetHistory } from '../../domain/set/history.js';
+import { type Cause, SetHistory } from '../../domain/set/history.js';
 import { named } from '../../domain/set/state.js';
-import { qualifiedName, setStream } from '../../domain/streams.js';
+import { type ApplicationId, qualifiedName, setStream } from '../../domain/streams.js';
 import { PAGE_SIZE } from '../../infra/log/read-events.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { DocumentCache } from '../../streams/store/documents.js';
 import type { Caller } from '../access/caller.js';
+import { RecordVisibility, visibleIn } from '../access/visibility.js';
 import { Workload } from '../access/workload.js';
 import { replayStream } from '../audit/replay.js';
 import { ApiError, invalidInput } from '../errors.js';
@@ -23,6 +24,7 @@ export class SetHistoryService {
     private readonly documents: DocumentCache,
     private readonly catalog: SetCatalog,
     private readonly workload: Workload,
+    private readonly visibility: RecordVisibility,
   ) {}
 
   /** The cursor counts changes from the oldest, so it holds while new ones are added. */
@@ -65,8 +67,22 @@ export class SetHistoryService {
     );
   }
 
-  private async fold(caller: Caller, ref: SetRef): Promise<SetHistory> {
+  /** With the changes from its time in projects that the caller sees. */
+  private async fold(caller: Caller, ref: SetRef): Promise<Pick<SetHistory, 'state' | 'changes' | 'generated'>> {
     const { id } = await this.catalog.find(caller, ref);
+    const { state, changes, generated } = await this.foldAll(caller, id);
+    const stream = setStream(id);
+    const isVisible = visibleIn(await this.visibility.ofStreams(caller, [stream], { inList: false }));
+    const shown = (cause: Cause): Cause =>
+      isVisible({ stream, ...cause })
+        ? cause
+        : { position: cause.position, time: cause.time, actor: null, message: 'it came about in another project' };
+    for (const entry of generated.values()) entry.since = shown(entry.since);
+    const visible = changes.filter(({ position }) => isVisible({ stream, position }));
+    return { state, generated, changes: visible.map((change) => ({ ...change, cause: shown(change.cause) })) };
+  }
+
+  private foldAll(caller: Caller, id: ApplicationId): Promise<SetHistory> {
     return this.workload.run(caller, async () => {
       const history = new SetHistory(id);
       for (;;) {

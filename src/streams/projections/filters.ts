@@ -7,6 +7,15 @@ export interface Visibility {
   namespaces: string[];
   /** Single streams besides: Applications, projects or `system`. */
   streams: string[];
+  /** Parts of streams besides: those in which an application was in a project that the caller sees. */
+  spans?: Span[];
+}
+
+export interface Span {
+  stream: string;
+  /** Positions. `until` is the first that is not part of it. */
+  from: number;
+  until: number;
 }
 
 /** The question cannot be answered as it was put. The message is for the caller. */

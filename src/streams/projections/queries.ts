@@ -6,7 +6,7 @@ import type { DriftFilter, EventFilter, HistoryFilter, Moment, Paging, StatsFilt
 import { explain } from './read/explain.js';
 import { findDrift } from './read/find-drift.js';
 import { findEvents, findVersion } from './read/find-events.js';
-import { findHistory, findOperation, findRecent } from './read/find-operations.js';
+import { findHistory, findOperation, findRecent, findVisible } from './read/find-operations.js';
 import { findStats } from './read/find-stats.js';
 import type {
   DriftEntry,
@@ -51,7 +51,12 @@ export class Queries {
 
   async explain(visibility: Visibility, idOrPrefix: string): Promise<Explanation | null> {
     const operation = await this.operation(visibility, idOrPrefix);
-    return operation && explain(this.store, this.documents, operation);
+    return operation && explain(this.store, this.documents, visibility, operation);
+  }
+
+  /** Those of these whole ids that the caller sees. */
+  visibleOperations(visibility: Visibility, ids: string[]): Promise<string[]> {
+    return findVisible(this.store.db, visibility, ids);
   }
 
   /** Oldest first, unless asked otherwise. Read from the log itself, so no catching up is needed. */

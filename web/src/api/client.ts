@@ -1,6 +1,7 @@
 import { searchOf } from '../lib/paths.js';
+import { ROOT } from '../lib/root.js';
 import { USED_ROUTES, type UsedRoute } from './routes.js';
-import { credentials, signOut } from './token.js';
+import { askToSignIn, credentials } from './token.js';
 import type { ErrorBody, RequestOf, ResponseOf } from './types.js';
 
 export class ApiError extends Error {
@@ -31,14 +32,21 @@ export async function send<Name extends UsedRoute>(
   const { params = {}, query, body } = request as { params?: Record<string, string>; query?: object; body?: object };
   const [method, template = ''] = USED_ROUTES[name].split(' ');
   const path = template.replace(/\{(\w+)\}/g, (_, key: string) => encodeURIComponent(params[key] ?? ''));
-  const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
+  const headers = {
+    ...(token && { authorization: `Bearer ${token}` }),
+    ...(body && { 'content-type': 'application/json' }),
+  };
   const init = { method, headers, body: JSON.stringify(body), signal };
-  const response = await fetch(`/api/v1${path}${searchOf(query)}`, init).catch(() => {
+  const response = await fetch(`${ROOT}/api/v1${path}${searchOf(query)}`, init).catch(() => {
     throw new ApiError(0, 'The server does not answer.');
   });
   if (response.ok) return response;
 
-  if (response.status === 401 && token === credentials.get().token) signOut({ expired: true });
+  const current = credentials.get();
+  if (response.status === 401 && token === current.token && !current.mustSignIn) {
+    const isArriving = name === 'whoami' && token === null;
+    askToSignIn(isArriving ? {} : { expired: true });
+  }
   // A proxy in front of the server answers in its own words.
   const problem = (await response.json().catch(() => null)) as ErrorBody | null;
   throw new ApiError(response.status, problem?.message ?? `The server answered with status ${response.status}.`);

@@ -3,6 +3,9 @@ import type { RouteName } from './types.js';
 /** The routes that the page uses, below `/api/v1`. A test holds them to the API's own table. */
 export const USED_ROUTES = {
   whoami: 'GET /whoami',
+  signInMethods: 'GET /sign-in',
+  createSession: 'POST /session',
+  deleteSession: 'DELETE /session',
   streamSummaries: 'GET /stream/summaries',
   getApplication: 'GET /applications/{name}',
   resourceTree: 'GET /applications/{name}/resource-tree',

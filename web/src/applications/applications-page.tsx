@@ -25,7 +25,7 @@ export function ApplicationsPage(): ReactNode {
       {summaries && (
         <div className="panel">
           <Empty title="No applications">
-            <p>There are none yet, or none that your token may get. A new Application shows here at once.</p>
+            <p>There are none yet, or none that you may see. A new Application shows here at once.</p>
           </Empty>
         </div>
       )}

@@ -13,7 +13,7 @@ import { EventType } from './event-type.js';
 
 async function eventAt(position: number): Promise<Event> {
   const [event] = (await call('listEvents', { query: { after: position - 1, limit: 1 } })).items;
-  if (event?.position !== position) throw new ApiError(404, 'There is no such event, or your token may not see it.');
+  if (event?.position !== position) throw new ApiError(404, 'There is no such event, or you may not see it.');
   return event as Event;
 }
 

@@ -15,8 +15,8 @@ import { Frame } from './frame.js';
 import { SignIn } from './sign-in.js';
 
 export function App(): ReactNode {
-  const { token, expired } = useSignal(credentials);
-  return token === null ? <SignIn expired={expired} /> : <SignedIn />;
+  const { mustSignIn, expired } = useSignal(credentials);
+  return mustSignIn ? <SignIn expired={expired} /> : <SignedIn />;
 }
 
 function SignedIn(): ReactNode {

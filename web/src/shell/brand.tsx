@@ -1,9 +1,10 @@
 import type { ReactNode } from 'react';
+import { ROOT } from '../lib/root.js';
 
 export function Brand(): ReactNode {
   return (
     <span className="brand">
-      <img src="/favicon.svg" alt="" width="22" height="22" />
+      <img src={`${ROOT}/favicon.svg`} alt="" width="22" height="22" />
       synclog
     </span>
   );

@@ -1,13 +1,10 @@
 import { type ReactNode, useEffect, useRef } from 'react';
 import { Link, NavigationType, Outlet, useLocation, useNavigationType } from 'react-router';
 import { connection } from '../api/stream.js';
-import { signOut } from '../api/token.js';
 import { useSignal } from '../lib/signal.js';
-import { Button } from '../ui/button.js';
 import { Icon } from '../ui/icon.js';
-import { Actor } from '../ui/names.js';
+import { Account } from './account.js';
 import { Brand } from './brand.js';
-import { useCaller } from './caller.js';
 import { CrashGuard } from './crash-guard.js';
 import { ThemeSwitch } from './theme.js';
 
@@ -47,11 +44,8 @@ export function Frame(): ReactNode {
           </nav>
           <div className="top-bar-tools">
             {state === 'live' && <span className="live">Live</span>}
-            <span className="caller">
-              <Actor actor={useCaller().username} />
-            </span>
             <ThemeSwitch />
-            <Button kind="plain" icon="leave" label="Sign out" onClick={() => signOut()} />
+            <Account />
           </div>
         </div>
         <div role="status">

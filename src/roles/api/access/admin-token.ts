@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { type BeforeApplicationShutdown, Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { CLIENT_FILE, type ClientFile, userClientFile } from '../../../infra/config/client-file.js';
 import { SERVE_OPTIONS, type ServeOptions } from '../../../infra/config/options.js';
 import { LOGGER, type Logger } from '../../../lib/logger.js';
+import { writePrivately } from '../../../lib/write-privately.js';
 
 /** The token that may do everything. On the embedded store one is made if none is given, and the local CLI is told. */
 @Injectable()
@@ -17,7 +18,8 @@ export class AdminToken implements OnModuleInit, BeforeApplicationShutdown {
   private announcement = '';
 
   constructor(
-    @Inject(SERVE_OPTIONS) private readonly options: Pick<ServeOptions, 'adminToken' | 'databaseUrl' | 'dataDir'>,
+    @Inject(SERVE_OPTIONS)
+    private readonly options: Pick<ServeOptions, 'adminToken' | 'databaseUrl' | 'dataDir' | 'requireTls'>,
     @Inject(LOGGER) private readonly logger: Logger,
     private readonly host: HttpAdapterHost,
   ) {}
@@ -32,7 +34,9 @@ export class AdminToken implements OnModuleInit, BeforeApplicationShutdown {
     this.value = token;
     this.logger.info({ file }, 'The admin token is in a file');
     const server = this.host.httpAdapter.getHttpServer() as Server;
-    server.once('listening', () => this.announce({ server: urlOf(server.address() as AddressInfo), token }));
+    server.once('listening', () =>
+      this.announce({ server: urlOf(server.address() as AddressInfo, this.options.requireTls), token }),
+    );
   }
 
   async beforeApplicationShutdown(): Promise<void> {
@@ -60,9 +64,10 @@ export class AdminToken implements OnModuleInit, BeforeApplicationShutdown {
   }
 }
 
-function urlOf({ address, family, port }: AddressInfo): string {
-  if (address === '0.0.0.0' || address === '::') return `http://127.0.0.1:${port}`;
-  return `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
+function urlOf({ address, family, port }: AddressInfo, isTls: boolean): string {
+  const scheme = isTls ? 'https' : 'http';
+  if (address === '0.0.0.0' || address === '::') return `${scheme}://127.0.0.1:${port}`;
+  return `${scheme}://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
 }
 
 async function readIfThere(file: string): Promise<string | undefined> {
@@ -72,12 +77,4 @@ async function readIfThere(file: string): Promise<string | undefined> {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
     throw error;
   }
-}
-
-/** A new file takes the place of the old, whose mode may have been wider. */
-async function writePrivately(file: string, content: string): Promise<void> {
-  const draft = `${file}.${process.pid}`;
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  await writeFile(draft, content, { mode: 0o600 });
-  await rename(draft, file);
 }

@@ -1,14 +1,29 @@
 import { Controller } from '@nestjs/common';
+import { Can, Who } from '../../../contract/access.js';
 import type { Whoami } from '../../../contract/index.js';
 import { AccessService } from '../../../services/access/access.service.js';
+import { PolicyService } from '../../../services/access/policy.service.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
 
 @Controller()
 export class AccessController {
-  constructor(private readonly access: AccessService) {}
+  constructor(
+    private readonly access: AccessService,
+    private readonly policy: PolicyService,
+  ) {}
 
   @Serves('whoami')
   whoami(@Checked() { caller }: Call<'whoami'>): Promise<Whoami> {
     return this.access.whoami(caller);
+  }
+
+  @Serves('can')
+  can(@Checked() { caller, query }: Call<'can'>): Promise<Can> {
+    return this.policy.can(caller, query);
+  }
+
+  @Serves('who')
+  who(@Checked() { caller, query }: Call<'who'>): Promise<Who> {
+    return this.policy.who(caller, query);
   }
 }

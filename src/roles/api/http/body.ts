@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { LIMITS } from '../../../contract/index.js';
+import { formatBytes } from '../../../infra/sources/limits.js';
 import { ApiError } from '../../../services/errors.js';
 
 /** A body up to this size is always taken, so that uploads never keep out an ordinary request. */
@@ -11,7 +12,7 @@ export class BodyReader {
 
   async read(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
     const tooLarge = (): ApiError =>
-      new ApiError('tooLarge', `the body is larger than the limit of ${maxBytes / 2 ** 20} MiB`);
+      new ApiError('tooLarge', `the body is larger than the limit of ${formatBytes(maxBytes)}`);
     if (Number(request.headers['content-length']) > maxBytes) throw tooLarge();
     const chunks: Buffer[] = [];
     let bytes = 0;

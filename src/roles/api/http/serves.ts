@@ -18,14 +18,17 @@ import type { Request, Response } from 'express';
 import { map, type Observable } from 'rxjs';
 import { canonicalJson } from '../../../lib/json.js';
 import type { Caller } from '../../../services/access/caller.js';
+import { SignInSetup } from '../../../services/sign-in/sign-in-setup.js';
 import { Authenticator } from '../access/authenticator.js';
 import { type Route, type RouteName, ROUTES } from '../../../contract/index.js';
+import { presentedBy, refuseOtherSites } from '../access/browser.js';
 import { type Input, readInput } from './input.js';
 
 const ROUTE = Symbol('route');
 
 /** A request whose caller is known and whose input is valid. */
-export type Call<Name extends RouteName> = Input<(typeof ROUTES)[Name]> & { caller: Caller };
+export type Call<Name extends RouteName> = Input<(typeof ROUTES)[Name]> &
+  ((typeof ROUTES)[Name]['access'] extends 'open' ? unknown : { caller: Caller });
 
 /** The caller is known before a byte of the body is read. */
 @Injectable()
@@ -33,13 +36,19 @@ class Gate implements CanActivate {
   constructor(
     private readonly reflector: Reflector,
     private readonly authenticator: Authenticator,
+    private readonly setup: SignInSetup,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const route = this.reflector.get<Route>(ROUTE, context.getHandler());
     if (route.access === 'signature') return true;
     const request = context.switchToHttp().getRequest<Request>();
-    const caller = await this.authenticator.callerOf(request.headers.authorization);
+    const presented = presentedBy(request);
+    const isOpen = route.access === 'open';
+    // Even a GET can ask for a refresh. Only the way to the provider and back has to be open to other sites.
+    const isAmbient = presented.isCookie || presented.token === undefined;
+    if (isAmbient && !(isOpen && route.method === 'GET')) refuseOtherSites(request, this.setup.known?.urls ?? []);
+    const caller = isOpen ? undefined : await this.authenticator.callerOf(presented);
     context.switchToHttp().getResponse<Response>().locals.call = { caller, ...(await readInput(route, request)) };
     return true;
   }

@@ -1,11 +1,13 @@
+import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import type { NextFunction, Request, Response } from 'express';
 import helmet from 'helmet';
 import { ApiError } from '../../../services/errors.js';
+import { SignInSetup } from '../../../services/sign-in/sign-in-setup.js';
 
 const WEB_ROOT = fileURLToPath(new URL('../../../../web', import.meta.url));
-const SERVER_PATHS = /^\/(api|assets|healthz|readyz|metrics)(\/|$)/i;
+const SERVER_PATHS = /^\/(api|auth|assets|healthz|readyz|metrics)(\/|$)/i;
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
@@ -26,7 +28,7 @@ export function protectBrowsers(app: NestExpressApplication): void {
           frameAncestors: NONE,
         },
       },
-      // This server speaks plain HTTP. Whether a host is only to be reached by TLS is for whoever provides that to say.
+      // That binds every port of the host for a long time, and so is for a proxy in front to say.
       strictTransportSecurity: false,
       xFrameOptions: { action: 'deny' },
     }),
@@ -37,17 +39,24 @@ export function protectBrowsers(app: NestExpressApplication): void {
   });
 }
 
-export function serveWebPage(app: NestExpressApplication): void {
+export function serveWebPage(app: NestExpressApplication, setup: SignInSetup): void {
   // Their names change with their content.
   app.useStaticAssets(`${WEB_ROOT}/assets`, { prefix: '/assets', immutable: true, maxAge: '1y', index: false });
   const isForPage = ({ method, path }: Request): boolean =>
     ['GET', 'HEAD'].includes(method) && !SERVER_PATHS.test(path);
-  app.use((request: Request, response: Response, next: NextFunction) => {
+  app.use(async (request: Request, response: Response, next: NextFunction) => {
     if (!isForPage(request)) return next();
     // An application's name may have a dot, so only the top level can be told from the page's own paths.
     const file = /^\/[\w-]+\.\w+$/.test(request.path) ? request.path : '/index.html';
-    response.sendFile(file, { root: WEB_ROOT }, (error?: Error) => {
-      if (error) next(new ApiError('notFound', `this build of the web page has no ${file}`));
-    });
+    const missing = (): void => next(new ApiError('notFound', `this build of the web page has no ${file}`));
+    if (file !== '/index.html')
+      return response.sendFile(file, { root: WEB_ROOT }, (error?: Error) => error && missing());
+    const html = await readFile(WEB_ROOT + file, 'utf8').catch(missing);
+    // The build names its files relative to the top, which this path may be far below.
+    if (html)
+      response
+        .set('Cache-Control', 'no-cache')
+        .type('html')
+        .send(html.replaceAll('="./', `="${setup.known?.rootPath ?? ''}/`));
   });
 }

@@ -13,9 +13,18 @@ export class Conditions {
   private readonly clauses: string[] = [];
 
   /** `namespace` is the SQL for the namespace of a row's Application. */
-  constructor({ namespaces, streams }: Visibility, namespace = 'namespace') {
-    const inNamespaces = `${namespace} = ANY(${this.value(namespaces)})`;
-    this.add(streams.length > 0 ? `(${inNamespaces} OR stream = ANY(${this.value(streams)}))` : inNamespaces);
+  constructor({ namespaces, streams, spans = [] }: Visibility, namespace = 'namespace') {
+    const parts = [`${namespace} = ANY(${this.value(namespaces)})`];
+    if (streams.length > 0) parts.push(`stream = ANY(${this.value(streams)})`);
+    if (spans.length > 0) {
+      const [names, lows, highs] = (['stream', 'from', 'until'] as const).map((key) =>
+        this.value(spans.map((span) => span[key])),
+      );
+      parts.push(`(stream = ANY(${names}) AND EXISTS (
+        SELECT FROM unnest(${names}::text[], ${lows}::bigint[], ${highs}::bigint[]) AS span(name, low, high)
+        WHERE name = stream AND position >= low AND position < high))`);
+    }
+    this.add(`(${parts.join(' OR ')})`);
   }
 
   get sql(): string {

@@ -11,6 +11,7 @@ import type { Store } from '../../../infra/log/store.js';
 import { type DocumentCache, MissingDocumentError } from '../../store/documents.js';
 import { loadState } from '../../application/load-state.js';
 import type { Explanation, OperationDetail, ResourceEvidence } from '../../../contract/records.js';
+import type { Visibility } from '../filters.js';
 import { foldOwnEvent, type OperationStates } from '../write/operation-states.js';
 import { findLastGood } from './find-operations.js';
 import { type FindDocument, manifestDiffs } from './manifest-diffs.js';
@@ -26,14 +27,22 @@ const MILESTONES: EventType[] = [
   'OperationFailed',
 ];
 
-export async function explain(store: Store, cache: DocumentCache, operation: OperationDetail): Promise<Explanation> {
+export async function explain(
+  store: Store,
+  cache: DocumentCache,
+  visibility: Visibility,
+  operation: OperationDetail,
+): Promise<Explanation> {
   const redacted = new Set<string>();
   const find: FindDocument = async (digest) => {
     const value = await cache.find(digest);
     if (value === undefined) redacted.add(digest);
     return value;
   };
-  const [events, good] = await Promise.all([readMilestones(store.db, operation.id), findLastGood(store.db, operation)]);
+  const [events, good] = await Promise.all([
+    readMilestones(store.db, operation.id),
+    findLastGood(store.db, visibility, operation),
+  ]);
 
   const states: OperationStates = new Map();
   for (const event of events) foldOwnEvent(states, event, { find: () => undefined });

@@ -97,19 +97,28 @@ export async function findOperation(
   return first ?? null;
 }
 
+export async function findVisible(db: Queryable, visibility: Visibility, ids: string[]): Promise<string[]> {
+  const where = new Conditions(visibility);
+  where.add(`id = ANY(${where.value(ids)})`);
+  const rows = await db.query<{ id: string }>(`SELECT id FROM operations WHERE ${where.sql}`, where.parameters);
+  return rows.map(({ id }) => id);
+}
+
 /** The last sync before this one that put all of its manifests in place. */
 export async function findLastGood(
   db: Queryable,
+  visibility: Visibility,
   { id }: OperationDetail,
 ): Promise<{ operation: RecentOperation; manifests: string | null } | null> {
+  const where = new Conditions(visibility);
   const [lastGood] = await db.query<RecentOperation & Pick<OperationDetail, 'manifests'>>(
     `SELECT good.* FROM operations AS this, LATERAL (
        SELECT ${RECENT}, manifests FROM operations
        WHERE stream = this.stream AND (started_at, position) < (this.started_at, this.position)
-         AND phase = 'Succeeded' AND NOT dry_run AND NOT selective AND trigger NOT IN ('deletion', 'self-heal')
+         AND phase = 'Succeeded' AND NOT dry_run AND NOT selective AND trigger NOT IN ('deletion', 'self-heal') AND ${where.sql}
        ${NEWEST_FIRST} LIMIT 1
-     ) AS good WHERE this.id = $1`,
-    [id],
+     ) AS good WHERE this.id = ${where.value(id)}`,
+    where.parameters,
   );
   if (!lastGood) return null;
   const { manifests, ...operation } = lastGood;

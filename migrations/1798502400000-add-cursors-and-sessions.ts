@@ -6,6 +6,28 @@ const CURSORS = `
     position bigint NOT NULL
   )`;
 
+const SESSIONS = `
+  CREATE TABLE sessions (
+    id               text COLLATE "C" PRIMARY KEY,
+    person           text COLLATE "C" NOT NULL,
+    state            bytea NOT NULL,
+    version          integer NOT NULL DEFAULT 0,
+    expires_at       timestamptz NOT NULL,
+    refreshing_until timestamptz NOT NULL DEFAULT '-infinity'
+  );
+  CREATE INDEX sessions_by_person ON sessions (person);
+
+  CREATE TABLE signed_out_tokens (
+    digest     text COLLATE "C" PRIMARY KEY,
+    expires_at timestamptz NOT NULL
+  );
+
+  CREATE TABLE sign_in_failures (
+    digest  text COLLATE "C" PRIMARY KEY,
+    count   integer NOT NULL,
+    last_at timestamptz NOT NULL
+  )`;
+
 const PASSES_FENCE = `
   CREATE OR REPLACE FUNCTION passes_fence(fence jsonb, tip streams, head bigint) RETURNS boolean LANGUAGE plpgsql AS $$
   BEGIN
@@ -17,12 +39,12 @@ const PASSES_FENCE = `
     RETURN FOUND;
   END $$`;
 
-export class AddCursorsAndVersionFence1798502400000 implements MigrationInterface {
+export class AddCursorsAndSessions1798502400000 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
-    for (const statement of [CURSORS, PASSES_FENCE]) await runner.query(statement);
+    for (const statement of [CURSORS, SESSIONS, PASSES_FENCE]) await runner.query(statement);
   }
 
   async down(runner: QueryRunner): Promise<void> {
-    await runner.query('DROP TABLE cursors');
+    await runner.query('DROP TABLE cursors, sessions, signed_out_tokens, sign_in_failures');
   }
 }
