@@ -133,6 +133,17 @@ describe('a set', () => {
     expect(data.parent).toBe(`${stage.namespace}/${set.name}`);
   });
 
+  it('spares the resources of Applications whose deletion waits, once it is told to preserve them', async () => {
+    const set = await create({ generators: [listOf('a', 'b', 'c')] });
+    await set.has('a', 'b', 'c');
+    await set.edit({ generators: [listOf()] });
+    await set.condition('DeletionHeld');
+    await set.edit({ syncPolicy: { preserveResourcesOnDeletion: true } });
+    for (const id of ['a', 'b', 'c'])
+      await eventually(async () => expect((await set.application(id)).metadata.finalizers).toBeUndefined());
+    await set.condition('DeletionHeld');
+  });
+
   it('syncs step by step under RollingSync, and deletes in reverse', async () => {
     const set = new TestSet(stage);
     const maps = (value: string) =>

@@ -3,7 +3,7 @@ import type { Decider } from '../decider.js';
 import { basedOnVersion, type Decided, type Decision, decision } from '../decision.js';
 import type { DocumentReader } from '../documents.js';
 import { idOfStream, SET_STREAMS } from '../streams.js';
-import { decideHolds, deletesOfDropped, finalization } from './deletion.js';
+import { decideHolds, finalization, writesToDropped } from './deletion.js';
 import { evolveSet } from './evolve.js';
 import { type Plan, planOf, setDocuments, setupOf, type Wanted } from './plan.js';
 import { rolloutOf } from './rollout.js';
@@ -68,7 +68,7 @@ function writesOf(state: SetState, setup: SetSetup, plan: Plan): Write[] {
   return [
     ...plan.missing.map(apply),
     ...(setup.mayUpdate ? plan.differing.map(apply) : []),
-    ...deletesOfDropped(setup, plan),
+    ...writesToDropped(setup, plan),
     ...rolloutOf(state, setup, plan).next.map(([name, member]) => ({
       prune: pruning.has(name),
       ...writeTo(name, member, 'sync'),

@@ -33,17 +33,24 @@ export function heldNames(state: SetState): string[] {
     .map(([name]) => name);
 }
 
-export function deletesOfDropped(setup: SetSetup, plan: Plan): Write[] {
-  if (!setup.mayDelete || plan.isInDoubt) return [];
-  return plan.dropped
-    .filter(([, { held }]) => !held || held.approval !== undefined)
-    .map(([name, member]) => ({ approval: member.held?.approval, ...deleteOf(name, member, setup) }));
+/** One that stays for now still goes with the set, so `preserveResourcesOnDeletion` has to reach it too. */
+export function writesToDropped(setup: SetSetup, plan: Plan): Write[] {
+  return plan.dropped.flatMap(([name, member]): Write[] => {
+    const { held } = member;
+    if (setup.mayDelete && !plan.isInDoubt && (!held || held.approval !== undefined))
+      return [{ approval: held?.approval, ...deleteOf(name, member, setup) }];
+    return setup.mayUpdate && mustPreserve(member, setup) ? [writeTo(name, member, 'preserve')] : [];
+  });
+}
+
+function deleteOf(name: string, member: Member, setup: SetSetup): Write {
+  return writeTo(name, member, mustPreserve(member, setup) ? 'preserve' : 'delete');
 }
 
 /** `preserveResourcesOnDeletion` may have come with the very change that drops an Application, which then still has its finalizer. */
-function deleteOf(name: string, member: Member, { spec }: SetSetup): Write {
-  const preserves = spec.syncPolicy?.preserveResourcesOnDeletion && !canonicalJson(spec).includes(FINALIZERS.resources);
-  return writeTo(name, member, preserves && member.live.cascades ? 'preserve' : 'delete');
+function mustPreserve({ live }: Member, { spec }: SetSetup): boolean {
+  const preserves = live.cascades === true && spec.syncPolicy?.preserveResourcesOnDeletion === true;
+  return preserves && !canonicalJson(spec).includes(FINALIZERS.resources);
 }
 
 /**
