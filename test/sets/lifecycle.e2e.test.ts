@@ -117,6 +117,17 @@ describe('a set', () => {
     expect(await set.writes()).toEqual(['create a', 'create b', 'create c']);
   });
 
+  it.each(['resources-finalizer.argocd.argoproj.io', 'example.com/backup'])(
+    'lets go of its Applications when it is deleted under create-update, and has the finalizer %s',
+    async (finalizer) => {
+      const set = await create({ generators: [listOf('a')], syncPolicy: { applicationsSync: 'create-update' } });
+      await set.has('a');
+      await stage.api.patch(set.address, { metadata: { finalizers: [finalizer] } });
+      await stage.api.delete(set.address);
+      await eventually(async () => expect((await set.application('a')).metadata.ownerReferences).toBeUndefined());
+    },
+  );
+
   it('spares the resources when preserveResourcesOnDeletion comes with the change that drops an Application', async () => {
     const set = new TestSet(stage);
     set.repository.commit({ 'empty/map.yaml': yaml(configMap('kept')) });

@@ -65,12 +65,14 @@ export function finalization(
   const members = ownedMembers(state);
   if (members.length === 0 || (setup.mayDelete && !setup.deletesInReverse)) return { writes: [], isDone: true };
   // With `--cascade=orphan`, Kubernetes is about to take the owner references away.
-  if (finalizers.includes('orphan') || !finalizers.includes(FINALIZERS.resources)) return { writes: [], isDone: false };
+  if (finalizers.includes('orphan')) return { writes: [], isDone: false };
 
   const alive = members.filter(([, { live }]) => !live.deleting);
+  // Any finalizer gives the time for this.
   if (!setup.mayDelete) {
     return { writes: alive.map(([name, member]) => writeTo(name, member, 'orphan')), isDone: alive.length === 0 };
   }
+  if (!finalizers.includes(FINALIZERS.resources)) return { writes: [], isDone: false };
   // Those of no step go first. One whose step is not known yet holds up all.
   const order = ({ progress }: Member): number => (progress ? progress.step || setup.steps.length + 1 : NaN);
   const last = Math.max(...members.map(([, member]) => order(member)));
