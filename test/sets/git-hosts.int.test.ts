@@ -129,7 +129,7 @@ describe('pull requests', () => {
       { number: 1, branch: 'fix-1', ...common },
       { number: 2, branch: 'fix-2', ...common },
     ]);
-    expect(requests.map(({ headers }) => headers.authorization)).toEqual([authorization, authorization]);
+    expect(requests.map(({ headers }) => headers.authorization)).toEqual(Array(3).fill(authorization));
   });
 
   it.each<[string, Reply, string]>([
@@ -144,6 +144,20 @@ describe('pull requests', () => {
     });
 
     await expect(pulls('github', GITHUB, { continueOnRepoNotFoundError: true })).rejects.toThrow(message);
+  });
+
+  it('fails when a pull request closes between two pages, and another slips past', async () => {
+    const open = [1, 2, 3, 4];
+    const { pulls } = await host({
+      [GITHUB_PULLS]: (query) => {
+        if (!query.has('page'))
+          return { body: open.slice(0, 2).map(githubPull), headers: { link: '<?page=2>; rel="next"' } };
+        open.shift();
+        return { body: open.slice(2).map(githubPull) };
+      },
+    });
+
+    await expect(pulls('github', GITHUB)).rejects.toThrow('changed while it was being listed');
   });
 
   it('takes a missing repository for an empty one only when told to', async () => {

@@ -74,23 +74,34 @@ export class ScmHttp {
     item: z.ZodType<T>,
     pageOf: (answer: Answer, url: URL) => Page,
   ): Promise<T[]> {
+    const read = async (url: URL, isFirst: boolean): Promise<Page & { items: T[] }> => {
+      const answer = await this.request(url.href, connection).catch((error: unknown) => {
+        throw !isFirst && error instanceof NotFoundError ? new GenerationError(error.message) : error;
+      });
+      const page = pageOf(answer, url);
+      return { ...page, items: checked(item.array(), page.items, first) };
+    };
+    const shifted = (): Error => new GenerationError(`${displayUrl(first)} changed while it was being listed`);
     const all: T[] = [];
     const seen = new Set<string>();
+    const earlier: { url: URL; items: T[] }[] = [];
     for (let url = new URL(first), pages = 1; pages <= MOST_PAGES; pages++) {
-      const answer = await this.request(url.href, connection).catch((error: unknown) => {
-        throw pages > 1 && error instanceof NotFoundError ? new GenerationError(error.message) : error;
-      });
-      const { items, next, total } = pageOf(answer, url);
-      for (const one of checked(item.array(), items, first)) {
+      const { items, next, total } = await read(url, pages === 1);
+      for (const one of items) {
         // When the listing shifts between two pages, one item comes twice and another may not come at all.
-        if (seen.has(fingerprint(one)))
-          throw new GenerationError(`${displayUrl(first)} changed while it was being listed`);
+        if (seen.has(fingerprint(one))) throw shifted();
         seen.add(fingerprint(one));
         all.push(one);
       }
       if (!next && all.length < Number(total))
         throw new GenerationError(`${displayUrl(first)} listed fewer than it says that it has`);
-      if (!next) return all;
+      if (!next) {
+        // When an item leaves, the first of the next page moves up unseen, and only the pages before show that.
+        for (const page of earlier)
+          if (fingerprint((await read(page.url, false)).items) !== fingerprint(page.items)) throw shifted();
+        return all;
+      }
+      earlier.push({ url, items });
       // Only the query is taken over: a host behind a proxy may name itself otherwise, and the token must stay with this one.
       url = new URL(new URL(next, url).search, url);
     }
