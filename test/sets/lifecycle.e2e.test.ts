@@ -231,6 +231,18 @@ describe('in doubt', () => {
     expect(await set.ids()).toEqual(['d', 'e', 'f']);
   });
 
+  it('follows no commit while its project asks for signed ones', async () => {
+    const project = await stage.project();
+    const set = await ofFolders('a', 'b');
+    await set.edit({ template: { spec: { project } } });
+    await set.refresh();
+    await stage.project({ signatureKeys: [{ keyID: '4AEE18F83AFDEB23' }] }, project);
+    set.repository.commit({ 'apps/b': null });
+    await set.refresh();
+    expect(await set.writes()).not.toContain('delete b');
+    await set.condition('ErrorOccurred', 'asks for signed commits');
+  });
+
   it.each([
     [
       'a generator fails',

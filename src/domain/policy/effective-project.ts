@@ -62,7 +62,7 @@ function unusable(name: string, problems: string[]): Project {
   return { ...ProjectSpec.parse({}), name, problems };
 }
 
-function unenforcedGuards(project: KubeObject): string[] {
+export function unenforcedGuards(project: KubeObject): string[] {
   return ['signatureKeys', 'sourceIntegrity'].filter((field) => saysAnything(valueAt(project, 'spec', field)));
 }
 

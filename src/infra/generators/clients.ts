@@ -1,5 +1,6 @@
 import type { DataOf } from '../../domain/events/index.js';
 import type { SetSettings } from '../../domain/events/sets.js';
+import { unenforcedGuards } from '../../domain/policy/effective-project.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
 import type {
   ClusterSecret,
@@ -99,11 +100,21 @@ export class LiveGeneratorClients implements GeneratorClients {
 
   private open({ repoURL, revision: target }: GitQuery): Promise<Folder> {
     return this.once(['commit', repoURL, target], async () => {
+      await this.once(['signatures'], () => this.refuseIfSigned());
       const context = { project: this.asker.project, notBefore: this.notBefore };
       const { root, revision, commit } = await this.deps.sources.openRepository(repoURL, target, context);
       this.commits.push({ repoURL: withoutCredentials(repoURL), revision, commit });
       return root;
     });
+  }
+
+  /** Argo CD would check the signature. We cannot, and a commit that it would refuse must not delete Applications. */
+  private async refuseIfSigned(): Promise<void> {
+    const { cluster, controlNamespace: namespace } = this.deps;
+    const { project: name } = this.asker;
+    const project = name && (await cluster.get({ group: 'argoproj.io', kind: 'AppProject', namespace, name }));
+    if (project && unenforcedGuards(project).length > 0)
+      throw new GenerationError(`project '${name}' asks for signed commits, which synclog does not check`);
   }
 
   /** Whoever may write a set outside the control namespace must not be able to send us to any address they like. */
