@@ -91,6 +91,15 @@ describe('parameters', () => {
     ]);
   });
 
+  it('leaves the values of a nested generator for its own parameters', async () => {
+    const clusters = { selector: { matchLabels: { env: '{{ .env }}' } }, values: { at: '{{ .name }}' } };
+    const merge = { mergeKeys: ['server'], generators: [{ clusters }, list()] };
+
+    expect(await rows({ matrix: { generators: [list({ env: 'prod' }), { merge }] } }, true)).toMatchObject([
+      { env: 'prod', values: { at: 'Prod_1' } },
+    ]);
+  });
+
   it('merges onto the first generator, and then selects', async () => {
     const generators = [
       list({ id: 'a', size: 's' }, { id: 'b', size: 's' }),

@@ -84,7 +84,7 @@ function assertFew(rows: number): void {
 
 /** The second generator of a matrix, filled in from a row of the first. A value that needs its own parameters is left for later. */
 function interpolated(type: string, fields: JsonObject, outer: Parameters, templating: Templating): JsonObject {
-  const { values, template, ...rest } = fields;
+  const { values, template, generators, ...rest } = fields;
   const early = (text: string): string => {
     try {
       return templating.render(text, outer, true);
@@ -94,6 +94,15 @@ function interpolated(type: string, fields: JsonObject, outer: Parameters, templ
     }
   };
   const filled = renderFields(rest, type, (text) => templating.render(text, outer)) as JsonObject;
+  const nested = (entry: Json): Json => {
+    if (!isObject(entry)) return entry;
+    const parts = Object.entries(entry).map(([name, part]) => [
+      name,
+      isObject(part) ? interpolated(name, part, outer, templating) : part,
+    ]);
+    return Object.fromEntries(parts) as JsonObject;
+  };
+  if (generators !== undefined) filled.generators = Array.isArray(generators) ? generators.map(nested) : generators;
   return isObject(values) ? { values: renderFields(values, `${type}.values`, early), ...filled } : filled;
 }
 
