@@ -43,6 +43,15 @@ class SetScenario {
     return this.run();
   }
 
+  /** The generators fail with this message. Gives the seconds until they are asked again. */
+  fail(message: string): number {
+    this.given('GenerationFailed', { asOf: this.state.version, reason: 'RenderTemplateParamsError', message });
+    const { wakeAt } = decideSet(this.state, this.documents, this.now());
+    const seconds = (Date.parse(wakeAt ?? '') - Date.parse(this.now())) / 1000;
+    this.seconds += seconds;
+    return seconds;
+  }
+
   private now() {
     return new Date(Date.UTC(2030, 0, 1, 0, 0, this.seconds)).toISOString();
   }
@@ -105,6 +114,15 @@ class SetScenario {
     });
   }
 }
+
+describe('a failure that lasts', () => {
+  it('is tried ever less often, even if its message is never the same', () => {
+    const set = new SetScenario(['a']);
+    const waits = [...'123456789'].map((ms) => set.fail(`no connection after ${ms} ms`));
+
+    expect([waits[0], waits.at(-1)]).toEqual([2, 180]);
+  });
+});
 
 describe('the deletion guard', () => {
   it.each([

@@ -2,7 +2,7 @@ import { sameJson } from '../../lib/json.js';
 import type { Event } from '../events/index.js';
 import type { LiveApplication, Progress } from '../events/sets.js';
 import { isOlderVersion } from '../resource.js';
-import { initialSetState, type Member, named, type RolloutStatus, type SetState } from './state.js';
+import { initialSetState, isOutdated, type Member, named, type RolloutStatus, type SetState } from './state.js';
 
 /** Folds an event into the state, in place. It reads no blob, so a redaction never keeps a stream from loading. */
 export function evolveSet(state: SetState, event: Event): void {
@@ -30,9 +30,12 @@ export function evolveSet(state: SetState, event: Event): void {
       state.failure = null;
       state.writeFailures = {};
       return;
-    case 'GenerationFailed':
-      state.failure = { version, time, ...event.data };
+    case 'GenerationFailed': {
+      // A message may differ each time, and the waits between the tries must still grow.
+      const since = state.failure && !isOutdated(state) ? state.failure.time : time;
+      state.failure = { version, time: since, ...event.data };
       return;
+    }
     case 'GeneratedApplicationsObserved':
       for (const { name, uid, live, progress } of event.data.applications) {
         if (!live && named(state.members, name)?.live.uid !== uid) continue;

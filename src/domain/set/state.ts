@@ -42,7 +42,7 @@ export interface SetState {
   outdatedAt: number;
   /** The last one that worked. */
   generation: Recorded<DataOf<'ApplicationsGenerated'>> | null;
-  /** Set while the last one did not. */
+  /** Set while the last one did not. Its time is that of the first failure since the set last changed. */
   failure: Recorded<DataOf<'GenerationFailed'>> | null;
   members: Record<string, Member>;
   intents: Record<string, Intent>;
