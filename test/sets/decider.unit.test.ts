@@ -52,6 +52,13 @@ class SetScenario {
     return seconds;
   }
 
+  /** A worker reads an Application at this version, and finds it as the template has it. Gives its comparison. */
+  compare(name: string, resourceVersion: string) {
+    const live = { ...this.state.members[name]?.live, resourceVersion };
+    this.given('GeneratedApplicationsCompared', { applications: [{ name, basis: 'new', live, differences: [] }] });
+    return this.state.members[name]?.comparison;
+  }
+
   private now() {
     return new Date(Date.UTC(2030, 0, 1, 0, 0, this.seconds)).toISOString();
   }
@@ -121,6 +128,12 @@ describe('a failure that lasts', () => {
     const waits = [...'123456789'].map((ms) => set.fail(`no connection after ${ms} ms`));
 
     expect([waits[0], waits.at(-1)]).toEqual([2, 180]);
+  });
+});
+
+describe('after etcd is restored from a backup', () => {
+  it('takes a comparison with an older version, and does not ask for it for ever', () => {
+    expect(new SetScenario(['a']).compare('a', '1')).toMatchObject({ basis: 'new' });
   });
 });
 

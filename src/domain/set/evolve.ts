@@ -38,8 +38,10 @@ export function evolveSet(state: SetState, event: Event): void {
     }
     case 'GeneratedApplicationsObserved':
       for (const { name, uid, live, progress } of event.data.applications) {
-        if (!live && named(state.members, name)?.live.uid !== uid) continue;
-        if (named(state.members, name)?.live.digest !== live?.digest) delete state.writeFailures[name];
+        const known = named(state.members, name)?.live;
+        // Only a watch can be behind. What a worker reads counts even if it is older, as it is after a restore of etcd.
+        if (live ? known && isOlderVersion(live.resourceVersion, known.resourceVersion) : known?.uid !== uid) continue;
+        if (known?.digest !== live?.digest) delete state.writeFailures[name];
         const member = see(state, name, live);
         if (member) advance(member, progress, time);
       }
@@ -90,11 +92,11 @@ function approve(state: SetState, { data, version }: Event<'ApplicationSetObserv
   }
 }
 
-/** Gives the member, unless it is gone or the sighting is older than what is known. */
+/** Gives the member, unless it is gone. */
 function see(state: SetState, name: string, live: LiveApplication | null): Member | undefined {
   const known = named(state.members, name);
   if (!live) delete state.members[name];
-  if (!live || !state.observed || (known && isOlderVersion(live.resourceVersion, known.live.resourceVersion))) return;
+  if (!live || !state.observed) return;
   const member = known?.live.uid === live.uid && known.live.owned === live.owned ? known : { live };
   if (member.live.digest !== live.digest) {
     delete member.comparison;
