@@ -194,6 +194,26 @@ describe('the command line', () => {
     expect((await ask('POST', `/${set.name}/diff`, { spec: {} })).status).toBe(403);
   });
 
+  it('refuses doctor, which tells of every set, to one who may get only Applications and projects', async () => {
+    await (await new TestSet(stage).create({ generators: [listOf('a')] })).has('a');
+    const [apiVersion, metadata] = ['rbac.authorization.k8s.io/v1', { name: 'reader', ...here }];
+    const rules = [{ apiGroups: ['argoproj.io'], resources: ['applications', 'appprojects'], verbs: ['get'] }];
+    await stage.api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
+    await stage.api.create({ apiVersion, kind: 'Role', metadata, rules });
+    await stage.api.create({
+      apiVersion,
+      kind: 'RoleBinding',
+      metadata,
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'reader' },
+      subjects: [{ kind: 'ServiceAccount', ...metadata }],
+    });
+    const token = await stage.api.serviceAccountToken(stage.namespace, 'reader');
+    await eventually(async () => (await stage.synclog.http('POST', '/api/v1/verify', {}, token)).status === 200);
+    expect(await stage.synclog.cli(['doctor'], { env: { SYNCLOG_TOKEN: token } })).toMatchObject({
+      stderr: expect.stringContaining('permission denied'),
+    });
+  });
+
   it('refuses to redact what a set still decides from', async () => {
     const { data } = await stage.recorded('ApplicationsGenerated');
     const { body } = await stage.synclog.http('POST', '/api/v1/redactions', {

@@ -44,7 +44,7 @@ export class Authorizer {
     await this.require(caller, 'get', WHOLE_LOG, purpose);
     const visible = await filterAsync(more, (subject) => this.allows(caller, 'get', subject, { inList: true }));
     if (visible.length < more.length) {
-      throw new ApiError('forbidden', `permission denied: ${purpose} needs ${WHOLE_LOG_RIGHT}`);
+      throw new ApiError('forbidden', `permission denied: ${purpose} needs ${WHOLE_LOG_RIGHT}, and all sets`);
     }
   }
 

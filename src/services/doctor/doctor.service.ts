@@ -17,7 +17,7 @@ import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
 import { Workload } from '../access/workload.js';
 import { ReadModels } from '../read-models.js';
-import { SetCatalog } from '../sets/set-catalog.js';
+import { SetCatalog, setSubject } from '../sets/set-catalog.js';
 import { SetPreview } from '../sets/set-preview.js';
 import { applicationFindings } from './application-findings.js';
 import { generalFindings, type Installation, SECRET_TYPE } from './general-findings.js';
@@ -100,5 +100,6 @@ export class DoctorService {
 
 function subjectOf(object: KubeObject): Subject {
   const { namespace = '', name = '' } = object.metadata;
+  if (object.kind === 'ApplicationSet') return setSubject({ namespace, name }, object.spec);
   return applicationSubject({ namespace, name }, projectNameOf({ project: textAt(object, 'spec', 'project') }));
 }
