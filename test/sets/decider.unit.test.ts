@@ -150,6 +150,14 @@ describe('the deletion guard', () => {
     expect(set.names).toEqual(expect.arrayContaining([...after]));
   });
 
+  it('holds the new Applications when a rename is reverted', () => {
+    const set = new SetScenario([...'abc']);
+    set.generate([...'xyz']);
+
+    expect(set.generate([...'abc'])).toEqual([]);
+    expect(heldNames(set.state)).toEqual([...'xyz']);
+  });
+
   it("takes its threshold from the settings, and from the set's annotation", () => {
     const settings = {
       'applicationsetcontroller.deletion.threshold.percent': '10',
