@@ -43,6 +43,22 @@ class SetScenario {
     return this.run();
   }
 
+  /** The generators fail with this message. Gives the seconds until they are asked again. */
+  fail(message: string): number {
+    this.given('GenerationFailed', { asOf: this.state.version, reason: 'RenderTemplateParamsError', message });
+    const { wakeAt } = decideSet(this.state, this.documents, this.now());
+    const seconds = (Date.parse(wakeAt ?? '') - Date.parse(this.now())) / 1000;
+    this.seconds += seconds;
+    return seconds;
+  }
+
+  /** A worker reads an Application at this version, and finds it as the template has it. Gives its comparison. */
+  compare(name: string, resourceVersion: string) {
+    const live = { ...this.state.members[name]?.live, resourceVersion };
+    this.given('GeneratedApplicationsCompared', { applications: [{ name, basis: 'new', live, differences: [] }] });
+    return this.state.members[name]?.comparison;
+  }
+
   private now() {
     return new Date(Date.UTC(2030, 0, 1, 0, 0, this.seconds)).toISOString();
   }
@@ -106,6 +122,21 @@ class SetScenario {
   }
 }
 
+describe('a failure that lasts', () => {
+  it('is tried ever less often, even if its message is never the same', () => {
+    const set = new SetScenario(['a']);
+    const waits = [...'123456789'].map((ms) => set.fail(`no connection after ${ms} ms`));
+
+    expect([waits[0], waits.at(-1)]).toEqual([2, 180]);
+  });
+});
+
+describe('after etcd is restored from a backup', () => {
+  it('takes a comparison with an older version, and does not ask for it for ever', () => {
+    expect(new SetScenario(['a']).compare('a', '1')).toMatchObject({ basis: 'new' });
+  });
+});
+
 describe('the deletion guard', () => {
   it.each([
     ['two of two', 'ab', '', 'ab'],
@@ -117,6 +148,14 @@ describe('the deletion guard', () => {
 
     expect(set.generate([...after])).toEqual([...deleted]);
     expect(set.names).toEqual(expect.arrayContaining([...after]));
+  });
+
+  it('holds the new Applications when a rename is reverted', () => {
+    const set = new SetScenario([...'abc']);
+    set.generate([...'xyz']);
+
+    expect(set.generate([...'abc'])).toEqual([]);
+    expect(heldNames(set.state)).toEqual([...'xyz']);
   });
 
   it("takes its threshold from the settings, and from the set's annotation", () => {

@@ -117,6 +117,17 @@ describe('a set', () => {
     expect(await set.writes()).toEqual(['create a', 'create b', 'create c']);
   });
 
+  it.each(['resources-finalizer.argocd.argoproj.io', 'example.com/backup'])(
+    'lets go of its Applications when it is deleted under create-update, and has the finalizer %s',
+    async (finalizer) => {
+      const set = await create({ generators: [listOf('a')], syncPolicy: { applicationsSync: 'create-update' } });
+      await set.has('a');
+      await stage.api.patch(set.address, { metadata: { finalizers: [finalizer] } });
+      await stage.api.delete(set.address);
+      await eventually(async () => expect((await set.application('a')).metadata.ownerReferences).toBeUndefined());
+    },
+  );
+
   it('spares the resources when preserveResourcesOnDeletion comes with the change that drops an Application', async () => {
     const set = new TestSet(stage);
     set.repository.commit({ 'empty/map.yaml': yaml(configMap('kept')) });
@@ -131,6 +142,17 @@ describe('a set', () => {
     expect(await stage.api.find(map)).toBeDefined();
     const { data } = await stage.recorded('ApplicationPruned', ({ stream }) => stream.endsWith(`${set.name}-a`));
     expect(data.parent).toBe(`${stage.namespace}/${set.name}`);
+  });
+
+  it('spares the resources of Applications whose deletion waits, once it is told to preserve them', async () => {
+    const set = await create({ generators: [listOf('a', 'b', 'c')] });
+    await set.has('a', 'b', 'c');
+    await set.edit({ generators: [listOf()] });
+    await set.condition('DeletionHeld');
+    await set.edit({ syncPolicy: { preserveResourcesOnDeletion: true } });
+    for (const id of ['a', 'b', 'c'])
+      await eventually(async () => expect((await set.application(id)).metadata.finalizers).toBeUndefined());
+    await set.condition('DeletionHeld');
   });
 
   it('syncs step by step under RollingSync, and deletes in reverse', async () => {
@@ -207,6 +229,18 @@ describe('in doubt', () => {
     await set.refresh();
     await set.condition('ResourcesUpToDate');
     expect(await set.ids()).toEqual(['d', 'e', 'f']);
+  });
+
+  it('follows no commit while its project asks for signed ones', async () => {
+    const project = await stage.project();
+    const set = await ofFolders('a', 'b');
+    await set.edit({ template: { spec: { project } } });
+    await set.refresh();
+    await stage.project({ signatureKeys: [{ keyID: '4AEE18F83AFDEB23' }] }, project);
+    set.repository.commit({ 'apps/b': null });
+    await set.refresh();
+    expect(await set.writes()).not.toContain('delete b');
+    await set.condition('ErrorOccurred', 'asks for signed commits');
   });
 
   it.each([

@@ -9,22 +9,25 @@ import { inBatches, type Write, writeTo } from './writes.js';
 
 /**
  * Judged before anything is created, or the new Applications of a renamed folder would make the old ones look like
- * only half. A deletion that waits goes on waiting however the numbers change.
+ * only half. Those that come back when the rename is reverted do not count either, since the new ones may have taken
+ * over their resources. A deletion that waits goes on waiting however the numbers change.
  */
 export function decideHolds(state: SetState, { mayDelete, deletionThreshold }: SetSetup, plan: Plan): Decided[] {
   const alive = ownedMembers(state).filter(([, { live }]) => !live.deleting);
   const dropped = new Set(plan.dropped.map(([name]) => name));
   const isOff = deletionThreshold.percent === 100;
   const withdrawn = alive.filter(([name, { held }]) => held && (isOff || !dropped.has(name))).map(([name]) => name);
-  if (withdrawn.length > 0) {
-    return inBatches(withdrawn).map((applications) => ({ type: 'DeletionWithdrawn', data: { applications } }));
-  }
+  const withdrawals = inBatches(withdrawn).map((applications): Decided => ({
+    type: 'DeletionWithdrawn',
+    data: { applications },
+  }));
 
   const isUnapproved = ([, { held }]: [string, Member]): boolean => held?.approval === undefined;
-  const of = alive.filter(isUnapproved).length;
-  if (!mayDelete || !needsApproval(plan.dropped.filter(isUnapproved).length, of, deletionThreshold)) return [];
+  const of = alive.filter(isUnapproved).filter(([name, { held }]) => !held || dropped.has(name)).length;
+  if (!mayDelete || !needsApproval(plan.dropped.filter(isUnapproved).length, of, deletionThreshold)) return withdrawals;
   const added = plan.dropped.filter(([, { held }]) => !held).map(([name, { live }]) => ({ name, uid: live.uid }));
-  return inBatches(added).map((applications) => ({ type: 'DeletionHeld', data: { applications, of } }));
+  const holds = inBatches(added).map((applications): Decided => ({ type: 'DeletionHeld', data: { applications, of } }));
+  return [...withdrawals, ...holds];
 }
 
 export function heldNames(state: SetState): string[] {
@@ -33,17 +36,24 @@ export function heldNames(state: SetState): string[] {
     .map(([name]) => name);
 }
 
-export function deletesOfDropped(setup: SetSetup, plan: Plan): Write[] {
-  if (!setup.mayDelete || plan.isInDoubt) return [];
-  return plan.dropped
-    .filter(([, { held }]) => !held || held.approval !== undefined)
-    .map(([name, member]) => ({ approval: member.held?.approval, ...deleteOf(name, member, setup) }));
+/** One that stays for now still goes with the set, so `preserveResourcesOnDeletion` has to reach it too. */
+export function writesToDropped(setup: SetSetup, plan: Plan): Write[] {
+  return plan.dropped.flatMap(([name, member]): Write[] => {
+    const { held } = member;
+    if (setup.mayDelete && !plan.isInDoubt && (!held || held.approval !== undefined))
+      return [{ approval: held?.approval, ...deleteOf(name, member, setup) }];
+    return setup.mayUpdate && mustPreserve(member, setup) ? [writeTo(name, member, 'preserve')] : [];
+  });
+}
+
+function deleteOf(name: string, member: Member, setup: SetSetup): Write {
+  return writeTo(name, member, mustPreserve(member, setup) ? 'preserve' : 'delete');
 }
 
 /** `preserveResourcesOnDeletion` may have come with the very change that drops an Application, which then still has its finalizer. */
-function deleteOf(name: string, member: Member, { spec }: SetSetup): Write {
-  const preserves = spec.syncPolicy?.preserveResourcesOnDeletion && !canonicalJson(spec).includes(FINALIZERS.resources);
-  return writeTo(name, member, preserves && member.live.cascades ? 'preserve' : 'delete');
+function mustPreserve({ live }: Member, { spec }: SetSetup): boolean {
+  const preserves = live.cascades === true && spec.syncPolicy?.preserveResourcesOnDeletion === true;
+  return preserves && !canonicalJson(spec).includes(FINALIZERS.resources);
 }
 
 /**
@@ -58,12 +68,14 @@ export function finalization(
   const members = ownedMembers(state);
   if (members.length === 0 || (setup.mayDelete && !setup.deletesInReverse)) return { writes: [], isDone: true };
   // With `--cascade=orphan`, Kubernetes is about to take the owner references away.
-  if (finalizers.includes('orphan') || !finalizers.includes(FINALIZERS.resources)) return { writes: [], isDone: false };
+  if (finalizers.includes('orphan')) return { writes: [], isDone: false };
 
   const alive = members.filter(([, { live }]) => !live.deleting);
+  // Any finalizer gives the time for this.
   if (!setup.mayDelete) {
     return { writes: alive.map(([name, member]) => writeTo(name, member, 'orphan')), isDone: alive.length === 0 };
   }
+  if (!finalizers.includes(FINALIZERS.resources)) return { writes: [], isDone: false };
   // Those of no step go first. One whose step is not known yet holds up all.
   const order = ({ progress }: Member): number => (progress ? progress.step || setup.steps.length + 1 : NaN);
   const last = Math.max(...members.map(([, member]) => order(member)));

@@ -2,7 +2,7 @@ import { sameJson } from '../../lib/json.js';
 import type { Event } from '../events/index.js';
 import type { LiveApplication, Progress } from '../events/sets.js';
 import { isOlderVersion } from '../resource.js';
-import { initialSetState, type Member, named, type RolloutStatus, type SetState } from './state.js';
+import { initialSetState, isOutdated, type Member, named, type RolloutStatus, type SetState } from './state.js';
 
 /** Folds an event into the state, in place. It reads no blob, so a redaction never keeps a stream from loading. */
 export function evolveSet(state: SetState, event: Event): void {
@@ -30,13 +30,18 @@ export function evolveSet(state: SetState, event: Event): void {
       state.failure = null;
       state.writeFailures = {};
       return;
-    case 'GenerationFailed':
-      state.failure = { version, time, ...event.data };
+    case 'GenerationFailed': {
+      // A message may differ each time, and the waits between the tries must still grow.
+      const since = state.failure && !isOutdated(state) ? state.failure.time : time;
+      state.failure = { version, time: since, ...event.data };
       return;
+    }
     case 'GeneratedApplicationsObserved':
       for (const { name, uid, live, progress } of event.data.applications) {
-        if (!live && named(state.members, name)?.live.uid !== uid) continue;
-        if (named(state.members, name)?.live.digest !== live?.digest) delete state.writeFailures[name];
+        const known = named(state.members, name)?.live;
+        // Only a watch can be behind. What a worker reads counts even if it is older, as it is after a restore of etcd.
+        if (live ? known && isOlderVersion(live.resourceVersion, known.resourceVersion) : known?.uid !== uid) continue;
+        if (known?.digest !== live?.digest) delete state.writeFailures[name];
         const member = see(state, name, live);
         if (member) advance(member, progress, time);
       }
@@ -87,11 +92,11 @@ function approve(state: SetState, { data, version }: Event<'ApplicationSetObserv
   }
 }
 
-/** Gives the member, unless it is gone or the sighting is older than what is known. */
+/** Gives the member, unless it is gone. */
 function see(state: SetState, name: string, live: LiveApplication | null): Member | undefined {
   const known = named(state.members, name);
   if (!live) delete state.members[name];
-  if (!live || !state.observed || (known && isOlderVersion(live.resourceVersion, known.live.resourceVersion))) return;
+  if (!live || !state.observed) return;
   const member = known?.live.uid === live.uid && known.live.owned === live.owned ? known : { live };
   if (member.live.digest !== live.digest) {
     delete member.comparison;

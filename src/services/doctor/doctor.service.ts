@@ -18,7 +18,7 @@ import type { Caller } from '../access/caller.js';
 import { PolicySource } from '../access/policy-source.js';
 import { Workload } from '../access/workload.js';
 import { ReadModels } from '../read-models.js';
-import { SetCatalog } from '../sets/set-catalog.js';
+import { SetCatalog, setSubject } from '../sets/set-catalog.js';
 import { SetPreview } from '../sets/set-preview.js';
 import { SignInSetup } from '../sign-in/sign-in-setup.js';
 import { applicationFindings } from './application-findings.js';
@@ -107,5 +107,6 @@ export class DoctorService {
 
 function subjectOf(object: KubeObject): Subject {
   const { namespace = '', name = '' } = object.metadata;
+  if (object.kind === 'ApplicationSet') return setSubject({ namespace, name }, object.spec);
   return applicationSubject({ namespace, name }, projectNameOf({ project: textAt(object, 'spec', 'project') }));
 }
