@@ -198,6 +198,27 @@ it.each(names)('%s lets in whom it should', async (name) => {
   expect(outcomes.join('')).toBe(TABLE[name][0] + TABLE[name].slice(2));
 });
 
+it('lets only those who may edit a set choose the revision that fills in a generator with a token', async () => {
+  const { world, provider } = company;
+  const spec = { template, generators: [{ plugin: { configMapRef: { name: 'absent' } } }] };
+  await world.cluster.api.create({
+    apiVersion: shop.address.apiVersion,
+    kind: 'ApplicationSet',
+    metadata: { namespace: world.control, name: 'asks' },
+    spec,
+  });
+  const ask = async (person: string) =>
+    (
+      await world.call(
+        'diffSet',
+        { params: { set: 'asks' }, query: { revision: 'other' } },
+        await provider.idToken(person),
+      )
+    ).status;
+
+  expect([await ask('Audrey'), await ask('Rae')]).toEqual([403, 400]);
+});
+
 it('gives anonymous callers, once they are switched on, the rights of nobody', async () => {
   await company.configure('argocd-cm', { 'users.anonymous.enabled': 'true' });
   const outcomes = await Promise.all(names.map(async (name) => [name, await outcomeOf(name, null)]));

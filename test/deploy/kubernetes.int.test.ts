@@ -16,7 +16,7 @@ let manifests: Manifest[];
 
 beforeAll(async () => {
   cluster = await sharedCluster();
-  manifests = await installationIn(namespace);
+  manifests = await installationIn(namespace, ['dex']);
   await installCrds(cluster.api);
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await cluster.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
@@ -55,6 +55,21 @@ describe('the installation', () => {
         await cluster.api.get({ apiVersion: 'v1', kind: 'ConfigMap', namespace, name: settings });
       });
     }
+  });
+
+  it('runs Dex beside them, and tells the API where', async () => {
+    const labelSelector = 'app.kubernetes.io/component=dex';
+    const [pod] = await eventually(async () => {
+      const pods = await cluster.api.list({ apiVersion: 'v1', kind: 'Pod', namespace }, { labelSelector });
+      return pods.length > 0 && pods;
+    });
+
+    expect(pod.spec).toMatchObject({
+      initContainers: [{ image: 'dexidp/dex:v2.44.0' }],
+      containers: [{ image: 'synclog:0.1.0' }],
+    });
+    expect(manifests.find(({ kind }) => kind === 'ConfigMap')?.data).toHaveProperty('SYNCLOG_DEX_SERVER');
+    await expectAllowed(['api', 'dex', 'relay'], 'patch secrets/argocd-secret', namespace, ['api']);
   });
 
   it('has a disruption budget that finds the two pods of each role', async () => {

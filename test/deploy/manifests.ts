@@ -1,4 +1,4 @@
-import { cpSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import type { Manifest } from '../../dev/kube-api.js';
@@ -18,9 +18,10 @@ export async function kustomize(folder: string): Promise<Manifest[]> {
  * `k8s/` as an operator's overlay would install it in another namespace. Every name gets `<namespace>-` in front,
  * so that the cluster-wide objects of two tests do not meet.
  */
-export function installationIn(namespace: string): Promise<Manifest[]> {
+export function installationIn(namespace: string, components: string[] = []): Promise<Manifest[]> {
   const overlay = temporaryFolder('overlay');
   cpSync(join(repositoryRoot, 'k8s'), join(overlay, 'base'), { recursive: true });
+  appendFileSync(join(overlay, 'base/kustomization.yaml'), `components: ${JSON.stringify(components)}\n`);
   const kustomization = { namespace, namePrefix: `${namespace}-`, resources: ['base'] };
   writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
   return kustomize(overlay);

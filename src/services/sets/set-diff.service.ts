@@ -4,12 +4,14 @@ import { SetDiff } from '../../contract/sets.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
 import type { KubeObject } from '../../domain/resource.js';
 import { setDocumentOf } from '../../domain/set/live.js';
+import { leafGenerators } from '../../domain/set/spec.js';
 import type { Owner } from '../../domain/set/template.js';
 import { GenerationError } from '../../domain/set/templating.js';
 import type { ApplicationDocument } from '../../domain/spec/application.js';
 import { type ApplicationId, qualifiedName } from '../../domain/streams.js';
 import { Clusters } from '../../infra/cluster/clusters.js';
 import { filterAsync } from '../../lib/filter-async.js';
+import { listAt } from '../../lib/json.js';
 import { clip } from '../../lib/text.js';
 import { Authorizer } from '../access/authorizer.js';
 import type { Caller } from '../access/caller.js';
@@ -18,6 +20,8 @@ import { Workload } from '../access/workload.js';
 import { ApiError } from '../errors.js';
 import { SetCatalog, setNotFound, type SetRef, setSubject } from './set-catalog.js';
 import { SetPreview } from './set-preview.js';
+
+const WITH_TOKENS = ['pullRequest', 'scmProvider', 'plugin'];
 
 /** What a set would do. It reads the set from the cluster, so it also serves one that Argo CD still drives. */
 @Injectable()
@@ -35,6 +39,15 @@ export class SetDiffService {
     const id = this.catalog.idOf(ref);
     const live = await this.read(id);
     if (!live || !(await this.authorizer.allows(caller, 'get', setSubject(id, live.spec)))) throw setNotFound(id);
+    // Another revision's files could fill in a later generator, and so choose where its token is sent.
+    const sendsTokens = leafGenerators(listAt(live.spec, 'generators')).some(({ type }) => WITH_TOKENS.includes(type));
+    if (revision !== undefined && sendsTokens)
+      await this.authorizer.require(
+        caller,
+        'update',
+        setSubject(id, live.spec),
+        'a diff of this set at another revision',
+      );
     return this.run(caller, { uid: live.metadata.uid ?? '', ...id }, setDocumentOf(live), revision);
   }
 
