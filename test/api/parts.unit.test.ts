@@ -7,7 +7,6 @@ import { describe, expect, it } from '@jest/globals';
 import { syncRequestOf } from '../../src/services/applications/sync-request.js';
 import { type Route, ROUTES, SyncBody, urlOf } from '../../src/contract/index.js';
 import { applicationFindings } from '../../src/services/doctor/application-findings.js';
-import { generalFindings } from '../../src/services/doctor/general-findings.js';
 import { BodyReader, parseBody } from '../../src/roles/api/http/body.js';
 import { sendChunks } from '../../src/roles/api/http/send.js';
 import { openApiDocument } from '../../src/roles/api/openapi.js';

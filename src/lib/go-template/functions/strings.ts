@@ -74,7 +74,7 @@ function clean(path: string): string {
 function matchesOf(pattern: string, value: string): { start: number; end: number; group: (name: string) => string }[] {
   const expression = RE2JS.compile(pattern);
   const matcher = expression.matcher(value);
-  const names = expression.namedGroups() as Record<string, number>;
+  const names = expression.namedGroups();
   const found = [];
   for (let lastEnd = -1; matcher.find(); lastEnd = matcher.end()) {
     // Go passes over an empty match that follows another at once.

@@ -1,0 +1,58 @@
+import { pageOf } from '../common.js';
+import * as sets from '../sets.js';
+import type { Route } from './route.js';
+
+const SET = '/api/v1/applicationsets/{set}';
+const ofSet = { access: 'getSet', params: sets.SetParams, query: sets.SetQuery } as const;
+
+export const setRoutes = {
+  listSets: {
+    method: 'GET',
+    path: '/api/v1/applicationsets',
+    summary: 'ApplicationSets, by namespace and name',
+    access: 'getSet',
+    query: sets.SetQuery,
+    response: sets.SetList,
+  },
+  getSet: { method: 'GET', path: SET, summary: 'One ApplicationSet', ...ofSet, response: sets.ApplicationSet },
+  diffSet: {
+    method: 'GET',
+    path: `${SET}/diff`,
+    summary: 'The Applications that a set would make, change and delete',
+    ...ofSet,
+    query: sets.SetDiffQuery,
+    response: sets.SetDiff,
+  },
+  diffSetSpec: {
+    method: 'POST',
+    path: `${SET}/diff`,
+    summary: 'The same for a spec that is not in the cluster',
+    ...ofSet,
+    access: 'updateSet',
+    body: sets.SetDiffBody,
+    response: sets.SetDiff,
+  },
+  setHistory: {
+    method: 'GET',
+    path: `${SET}/history`,
+    summary: "What happened to a set's Applications and why, newest first, of a deleted set too",
+    ...ofSet,
+    query: sets.SetHistoryQuery,
+    response: pageOf(sets.SetHistoryEntry),
+  },
+  explainSetApplication: {
+    method: 'GET',
+    path: `${SET}/applications/{application}`,
+    summary: 'Why an Application of a set exists, or who removed it',
+    ...ofSet,
+    params: sets.SetApplicationParams,
+    response: sets.SetExplanation,
+  },
+  replaySet: {
+    method: 'GET',
+    path: `${SET}/replay`,
+    summary: "Decide again from a set's events, and compare with the record",
+    ...ofSet,
+    response: sets.SetReplay,
+  },
+} satisfies Record<string, Route>;
