@@ -45,6 +45,8 @@ function requestFor(name: RouteName, app: Pick<App, 'name' | 'namespace'>, { id,
     query: {
       ...(route.path.includes('{name}') && { appNamespace: app.namespace }),
       ...(name === 'pastState' && { at: 1_000_000 }),
+      ...((name === 'can' || name === 'who') && { action: 'sync', name: app.name }),
+      ...(name === 'can' && { subject: 'someone' }),
     },
     body: route.body && (bodies[name] ?? {}),
   };

@@ -38,9 +38,10 @@ describe('a command that cannot do its job', () => {
   });
 });
 
-it('prints both CRDs', async () => {
+it('prints the CRDs', async () => {
   expect(loadAll((await runSynclog(['crds'])).stdout)).toMatchObject([
     { metadata: { name: 'applications.argoproj.io' } },
+    { metadata: { name: 'applicationsets.argoproj.io' } },
     { metadata: { name: 'appprojects.argoproj.io' } },
   ]);
 });

@@ -123,10 +123,10 @@ describe('the manual', () => {
   });
 
   it('has every other command, with its flags', () => {
-    const [common = '', ...sections] = page('cli.md').split(/^(?=### )/m);
+    const [common = '', ...sections] = page('cli.md').split(/^(?=### |## (?!What all|Finding))/m);
     const missing = commands.flatMap((command) => {
-      const name = `${command.parent?.parent ? 'app ' : ''}${command.name()}`;
-      const section = sections.find((text) => new RegExp(`^.*\`${name}[ \`]`).test(text));
+      const name = `${command.parent?.parent ? `${command.parent.name()} ` : ''}${command.name()}`;
+      const section = sections.find((text) => new RegExp(`^(### .*|\\| [^|]*)\`${name}[ \`]`, 'm').test(text));
       if (!section) return name;
       const own = flagsOf(command).filter((flag) => !(/^(serve|rebuild)$/.test(name) && serveFlags.includes(flag)));
       return own.filter((flag) => !mentions(common + section, flag)).map((flag) => `${name} ${flag}`);

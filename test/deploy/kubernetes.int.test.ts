@@ -149,7 +149,11 @@ describe('the roles for people', () => {
 describe('the CRDs', () => {
   it('are all in their own kustomization', async () => {
     const crds = await kustomize(join(repositoryRoot, 'k8s/crds'));
-    expect(crds.map(({ metadata }) => metadata.name)).toEqual(['applications.argoproj.io', 'appprojects.argoproj.io']);
+    expect(crds.map(({ metadata }) => metadata.name)).toEqual([
+      'applications.argoproj.io',
+      'applicationsets.argoproj.io',
+      'appprojects.argoproj.io',
+    ]);
   });
 
   it('keep unknown fields, take status on the object itself, and show it in kubectl', async () => {
