@@ -1,4 +1,4 @@
-import type { Manifest } from '../../dev/kube-api.js';
+import type { Json, Manifest } from '../../dev/kube-api.js';
 import { compareModes, type Figures } from '../by-mode.js';
 import type { BenchOptions } from '../options.js';
 import { seconds } from '../report.js';
@@ -49,6 +49,10 @@ async function measure(rig: Rig, count: number): Promise<Figures> {
   const set = applicationSet(CONTROL_NAMESPACE, rig.repository.url);
   const made = await seconds(() => Promise.all([api.create(set), rig.applications.until(all, () => true)]));
   await rig.applications.until(all, ({ status }) => status?.sync?.status === 'OutOfSync');
+  // The set's status follows a little later, and that write must not count against the commit.
+  await rig
+    .watch(`/apis/argoproj.io/v1alpha1/namespaces/${CONTROL_NAMESPACE}/applicationsets`)
+    .until(['fleet'], ({ status }) => status?.resources?.every((one: Json) => one.status === 'OutOfSync'));
   await rig.settle();
 
   const version = async (): Promise<number> => (await rig.ask('GET', '/api/v1/applicationsets/fleet')).synclog.version;

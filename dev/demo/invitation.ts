@@ -19,8 +19,8 @@ export function invite(terminal: Terminal, { url, token }: Synclog, failure: str
   const show = (...lines: string[]): void => console.log(`\n${lines.map((line) => `  ${line}\n`).join('')}`);
   heading('Your turn');
   say(
-    'Open the web page. Sign in as Priya, who may do everything, or as Devon, who sees only',
-    'the guestbook and the greeter, and may sync the greeter. The admin token works too:',
+    'Open the web page. Sign in as Priya, who may do everything, or as Devon, who may',
+    'look, and sync only the shop. The admin token works too:',
   );
   show(url, token);
   say('Or point another terminal (bash or zsh) at the demo and its Git repository:');

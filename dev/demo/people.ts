@@ -9,8 +9,8 @@ const PEOPLE = {
 
 const POLICY = `g, platform, role:admin
 g, developers, role:developer
-p, role:developer, applications, get, default/g*, allow
-p, role:developer, applications, sync, default/greeter, allow
+p, role:developer, applications, get, default/*, allow
+p, role:developer, applications, sync, default/shop, allow
 `;
 
 /** Starts an identity provider with two people, and gives them different rights. */

@@ -48,7 +48,8 @@ export async function who(action: string, name: string, flags: AccessFlags): Pro
         WHO: (item) => everyone[item.kind] || item.name,
         KIND: (item) => item.kind,
         THROUGH: (item) => item.through?.map(({ place }) => place).join(', '),
-        BY: ({ rule }) => rule && `${rule.place}  ${rule.text}`,
+        BY: ({ rule }) => rule?.place,
+        LINE: ({ rule }) => rule?.text,
       });
     note("The admin token, and those whom Kubernetes' own RBAC allows, are not listed.");
   });

@@ -27,7 +27,7 @@ const done = (verb: string, { resource, purpose, inferred }: DataOf<'PruneSuccee
 const applying = ({ resource, method, purpose, hook, note: how }: DataOf<'ApplyStarted'>): string =>
   `${name(resource)}: ${purpose ? PURPOSES[purpose] : `${method}${note(hook && `${hook} hook`)}`}${note(how)}`;
 
-const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
+const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>, actor: string) => string } = {
   LogCreated: ({ namespace }) => `the log of namespace ${namespace} began`,
   WatchStarted: ({ unwatchedSince }) =>
     `watching began${note(unwatchedSince !== null && `nothing watched since ${unwatchedSince}`)}`,
@@ -35,9 +35,9 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
   RequestRefused: ({ action, reason }) => `${action} refused: ${reason}`,
   PolicyObserved: ({ manager }) => `policy read${note(manager !== null && `last written by ${manager}`)}`,
   PolicyRejected: ({ message }) => `policy not taken: ${message}`,
-  SignedIn: ({ method, subject }) => `signed in by ${method}, as ${subject}`,
+  SignedIn: ({ method, subject }, actor) => `${actor} signed in by ${method}${note(subject !== actor && subject)}`,
   SignInRefused: ({ account, reason }) => `sign-in${account === null ? '' : ` as ${account}`} refused: ${reason}`,
-  SignedOut: () => 'signed out',
+  SignedOut: (_, actor) => `${actor} signed out`,
   TokenWriteStarted: ({ action, id, owner }) => `about to ${action} token ${id} of ${ownerName(owner)}`,
   TokenCreated: ({ id, owner }) => `token ${id} of ${ownerName(owner)} made`,
   TokenRevoked: ({ id, owner }) => `token ${id} of ${ownerName(owner)} revoked`,
@@ -141,8 +141,10 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>) => string } = {
 };
 
 /** One line for people, to stand beside the event's type. */
-export function describeEvent({ type, data }: Draft): string {
+export function describeEvent({ type, data, actor = 'someone' }: Draft & { actor?: string }): string {
   // A log that a newer release has written to may hold types that this one does not know.
-  const describe = Object.hasOwn(DESCRIBERS, type) ? (DESCRIBERS[type] as (data: unknown) => string) : undefined;
-  return describe?.(data) ?? '';
+  const describe = Object.hasOwn(DESCRIBERS, type)
+    ? (DESCRIBERS[type] as (data: unknown, actor: string) => string)
+    : undefined;
+  return describe?.(data, actor) ?? '';
 }
