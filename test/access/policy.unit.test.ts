@@ -111,6 +111,19 @@ describe('a policy', () => {
     expect([may(['x', 'builders'], 'sync', 'blue/a'), may(['proj:red:ci'], 'get', 'blue/a')]).toEqual([false, false]);
   });
 
+  it.each([
+    ['glob', '*/*', false],
+    ['glob', '*', true],
+    ['regex', '.*/.*', false],
+    ['regex', '.*', true],
+  ])('takes the %s %s for all projects only if it matches their names', (mode, pattern, isAll) => {
+    const csv = ['applications', 'projects'].map((resource) => `p, x, ${resource}, get, ${pattern}, allow`).join('\n');
+    const rights = given(csv, { rbac: { 'policy.matchMode': mode } }).inForce.rightsFor({ subject: 'x', groups: [] });
+
+    expect(rights.judge('get', { resource: 'projects', name: 'red' }).allowed).toBe(isAll);
+    expect([rights.allowsAll('get', 'applications'), rights.allowsAll('get', 'projects')]).toEqual([true, isAll]);
+  });
+
   it('names the line that does not parse, and those that do nothing', () => {
     expect(given('g, a, b\np, x, applications, get\ng, "a, b').problems).toEqual([
       expect.stringContaining('policy.csv:2'),

@@ -4,6 +4,7 @@ import { type Action, type PolicySubject, projectOfSubject } from './subject.js'
 
 /** Casbin, and so Argo CD, follows roles no further. */
 const MOST_ROLE_LEVELS = 10;
+const IN_PROJECTS: PolicySubject['resource'][] = ['applications', 'applicationsets', 'logs', 'exec'];
 
 /** Whom a policy is asked about. */
 export interface PolicyMember {
@@ -52,8 +53,12 @@ export class Rights {
   /** Whether it is certain for every object that there is or was. A pattern that only happens to match all is not enough. */
   allowsAll(action: Action, resource: PolicySubject['resource']): boolean {
     const key = `${action} ${resource}`;
+    // Only these always have a slash in their names, so `*/*` matches no project.
+    const isInProject = IN_PROJECTS.includes(resource);
+    const matchesAll = ({ rule: { object } }: Applicable['allowing'][number]): boolean =>
+      object.matchesAll && (isInProject || object.matches('name'));
     const isUnlimited = (name: string, layers: PolicyLines[]): boolean =>
-      this.rulesOf(name, [], resource, action).allowing.some(({ rule }) => rule.object.matchesAll) &&
+      this.rulesOf(name, [], resource, action).allowing.some(matchesAll) &&
       this.rulesOf(name, layers, resource, action).denying.length === 0;
     const { defaultRole } = this.policy;
     const known =
