@@ -124,6 +124,23 @@ describe('a policy', () => {
     expect([rights.allowsAll('get', 'applications'), rights.allowsAll('get', 'projects')]).toEqual([true, isAll]);
   });
 
+  it("gives all who sign in the rights of a project's role that the default role has", () => {
+    const roles = [{ name: 'view', policies: ['p, proj:red:view, applications, get, */*, allow'] }];
+    const rbac = { 'policy.default': 'role:staff' };
+    const { may, inForce, subjectOf } = given('g, role:staff, proj:red:view', { roles, rbac });
+    const settings = { 'users.anonymous.enabled': 'true' };
+
+    expect([may(['x'], 'get', 'red/a'), may(['proj:red:ci'], 'get', 'red/a')]).toEqual([true, true]);
+    expect([may([''], 'get', 'red/a'), may(['proj:blue:ci'], 'get', 'red/a'), may(['x'], 'get', 'blue/a')]).toEqual([
+      false,
+      false,
+      false,
+    ]);
+    expect(whoMay(inForce, 'get', subjectOf('red/a'), { settings, people: [] })).toMatchObject([
+      { kind: 'signed-in', name: 'role:staff' },
+    ]);
+  });
+
   it('names the line that does not parse, and those that do nothing', () => {
     expect(given('g, a, b\np, x, applications, get\ng, "a, b').problems).toEqual([
       expect.stringContaining('policy.csv:2'),

@@ -99,9 +99,14 @@ export class Rights {
     const start = project ?? '';
     const mayMatch = ({ rule: { object } }: Applicable['denying'][number]): boolean =>
       object.prefix.startsWith(start) || start.startsWith(object.prefix);
+    // The default role is asked again with the project's roles, but not for a stranger.
+    const names = [
+      ...(defaultRole && this.member.subject && layers.length > 0 ? [defaultRole] : []),
+      ...this.namesIn(layers),
+    ];
     const found = [
       ...(defaultRole ? [this.rulesOf(defaultRole, [], resource, action)] : []),
-      ...(isForeign ? [] : this.namesIn(layers).map((name) => this.rulesOf(name, layers, resource, action))),
+      ...(isForeign ? [] : names.map((name) => this.rulesOf(name, layers, resource, action))),
     ].map(({ denying, allowing }) => ({ denying: denying.filter(mayMatch), allowing: allowing.filter(mayMatch) }));
     this.applicable.set(key, found);
     return found;

@@ -4,6 +4,9 @@ import { PolicyInForce } from './policy-in-force.js';
 import type { PolicyMember, PolicyVerdict } from './rights.js';
 import { type Action, type PolicySubject, projectOfSubject } from './subject.js';
 
+/** Someone who has signed in, and whom no line can name. */
+const UNNAMED = '\n';
+
 export interface Holder extends PolicyVerdict {
   kind: 'anyone' | 'signed-in' | 'name' | 'person';
   name: string;
@@ -23,9 +26,10 @@ export function whoMay(
   { settings, people }: Known,
 ): Holder[] {
   const judge = (member: PolicyMember): PolicyVerdict => inForce.rightsFor(member).judge(action, subject);
-  const byDefault = judge({ subject: '', groups: [] });
+  const ofStranger = judge({ subject: '', groups: [] });
+  const byDefault = ofStranger.allowed ? ofStranger : judge({ subject: UNNAMED, groups: [] });
   if (byDefault.allowed) {
-    const isOpen = settings['users.anonymous.enabled']?.trim() === 'true';
+    const isOpen = ofStranger.allowed && settings['users.anonymous.enabled']?.trim() === 'true';
     return [{ kind: isOpen ? 'anyone' : 'signed-in', name: inForce.policy.defaultRole, ...byDefault }];
   }
 
