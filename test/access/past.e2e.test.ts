@@ -10,6 +10,7 @@ import { Company, POLICY } from './company.js';
 const company = Company.use();
 let [red, blue] = ['', ''];
 let shop: App;
+let rival: App;
 let [earlier, later]: Json[] = [];
 let beforeTheMove: string;
 
@@ -112,7 +113,7 @@ describe('an application that has moved', () => {
 it("names no other team's application that contends for an object", async () => {
   const { world } = company;
   const destination = { server: 'https://kubernetes.default.svc', namespace: shop.target };
-  const rival = await world.createApp('rival', { spec: { project: 'red', destination } });
+  rival = await world.createApp('rival', { spec: { project: 'red', destination } });
   const operation = await world.sync(rival, { syncOptions: { items: ['FailOnSharedResource=true'] } });
   const answers = (token?: string) =>
     Promise.all([
@@ -127,6 +128,19 @@ it("names no other team's application that contends for an object", async () => 
     expect(JSON.stringify(answer)).not.toContain('shop');
   }
   expect((await world.call('exportBundle', { query: { application: 'rival' } }, red)).status).toBe(403);
+});
+
+it("exports no blob that names another team's application", async () => {
+  const { world } = company;
+  const query = { application: 'rival', since: new Date().toISOString() };
+  rival.repository.commit({ 'settings.json': configMap({ v: 'again' }) });
+  await world.ok('getApplication', rival.sent({ query: { refresh: 'normal' } }));
+  const [whole, ofRed] = await Promise.all(
+    [undefined, red].map((token) => world.call('exportBundle', { query }, token)),
+  );
+
+  expect(whole?.body).toContain('sharedWith\\":\\"shop');
+  expect(ofRed?.status).toBe(403);
 });
 
 describe('an edit of the policy', () => {

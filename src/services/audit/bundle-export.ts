@@ -131,6 +131,17 @@ export async function runReaches(store: Store, { stream, first, last }: Run, dig
   return false;
 }
 
+/** The text of each blob that a bundle of this run would hold. */
+export async function* blobTextsOf(store: Store, { stream, first, last }: Run): AsyncGenerator<string> {
+  const visited = new Set<string>();
+  for (let after = first - 1; after < last; after += PAGE_SIZE) {
+    const events = await store.log.readStream(stream, { after, until: Math.min(after + PAGE_SIZE, last) });
+    const named = events.flatMap(({ data }) => digestsIn(JSON.stringify(data)));
+    for await (const record of reachableBlobs(store, stream, named, visited))
+      if (record.kind === 'blob') yield Buffer.from(record.content, record.encoding).toString();
+  }
+}
+
 /** The part of a run that lies within a span, if any. */
 export async function runWithin(
   db: Queryable,

@@ -13,7 +13,7 @@ import { MAY_NAME_ANOTHER, OtherApplications } from '../access/other-application
 import { RecordVisibility, visibleIn } from '../access/visibility.js';
 import { Workload } from '../access/workload.js';
 import { applicationNotFound, Catalog } from '../applications/catalog.js';
-import { exportBundle, type Run, runWithin } from '../audit/bundle-export.js';
+import { blobTextsOf, exportBundle, type Run, runWithin } from '../audit/bundle-export.js';
 import type { BundleSelection } from '../audit/bundle-format.js';
 import { ApiError, invalidInput } from '../errors.js';
 import { ReadModels } from '../read-models.js';
@@ -74,14 +74,20 @@ export class ExportService {
         );
       };
       if (another) refuse('was for a time in a project');
-      const naming = isLimited
-        ? await db.query<{ json: string }>(NAMING_OTHERS, [part.stream, part.first, part.last, MAY_NAME_ANOTHER])
-        : [];
-      for (const { json } of naming)
-        if ((await this.others.maskJson(caller, json)) !== json) refuse('names an application');
+      if (isLimited && (await this.namesHidden(caller, part))) refuse('names an application');
       parts.push(part);
     }
     return parts;
+  }
+
+  /** A comparison's blob may name it although no event of the period does. */
+  private async namesHidden(caller: Caller, run: Run): Promise<boolean> {
+    const hides = async (json: string): Promise<boolean> => (await this.others.maskJson(caller, json)) !== json;
+    const { stream, first, last } = run;
+    const naming = await this.store.db.query<{ json: string }>(NAMING_OTHERS, [stream, first, last, MAY_NAME_ANOTHER]);
+    for (const { json } of naming) if (await hides(json)) return true;
+    for await (const json of blobTextsOf(this.store, run)) if (await hides(json)) return true;
+    return false;
   }
 
   private async selectionOf(caller: Caller, query: QueryOf<'exportBundle'>): Promise<BundleSelection> {
