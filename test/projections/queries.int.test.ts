@@ -305,6 +305,11 @@ describe.each(['PostgreSQL', 'PGlite'])('the read models on %s', (backend) => {
     ]);
     expect(await drift({ resource: 'Deployment/web' })).toHaveLength(1);
     expect(await drift({ manager: 'helm' })).toHaveLength(1);
+
+    const { position } = (await drift()).at(-1)!;
+    const { stream } = (await queries.operation(seen, healed))!;
+    const beforeAMove = { namespaces: [], streams: [], spans: [{ stream, from: 0, until: position + 1 }] };
+    expect((await queries.drift(beforeAMove, {}, ALL)).items).toMatchObject([{ resource: WEB, undoneBy: null }]);
   });
 
   it('works out the delivery figures, and a series without holes', async () => {
