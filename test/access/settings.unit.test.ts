@@ -42,6 +42,15 @@ describe('the settings for signing in', () => {
     expect(read(config).problems.join()).not.toContain('hush');
   });
 
+  it('take the fields of oidc.config in any case, as Go does', () => {
+    const oidc = '{Issuer: "https://a", clientId: page, cliClientId: cli, logoutUrl: "https://a/out"}';
+
+    expect(read({ 'oidc.config': oidc })).toMatchObject({
+      problems: [],
+      provider: { issuer: 'https://a', audiences: ['page', 'cli'], logoutUrl: 'https://a/out' },
+    });
+  });
+
   it('complete dex.config into all that Dex runs on', () => {
     const { provider, dex } = read(
       { 'dex.config': 'connectors: [{type: github, id: github, name: GitHub, config: {clientSecret: $github}}]' },

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type JsonObject, textAt } from '../../lib/json.js';
+import { isObject, type JsonObject, textAt } from '../../lib/json.js';
 import { clip } from '../../lib/text.js';
 import { parseDuration } from '../policy/duration.js';
 import { readFields } from '../policy/read-fields.js';
@@ -78,7 +78,7 @@ type OidcConfig = z.infer<typeof OidcConfig>;
 export function readOidcConfig(config: Texts, secrets: Texts, problems: string[]): ProviderSettings | undefined {
   const document = readDocument(config, 'oidc.config', problems);
   if (document === undefined) return undefined;
-  const resolved = mapStrings(document, (value, path) => {
+  const resolved = mapStrings(withUsualCase(document), (value, path) => {
     const referenced = referencedValue(value, secrets);
     if (referenced === undefined && value.startsWith('$')) problems.push(`oidc.config${path} ${DANGLING}`);
     return referenced ?? value;
@@ -110,6 +110,15 @@ export function readOidcConfig(config: Texts, secrets: Texts, problems: string[]
       verifies: !readFlag(config, 'oidc.tls.insecure.skip.verify', problems),
     },
   };
+}
+
+/** Go matches a field's name in any case, so `clientId` works in Argo CD. */
+function withUsualCase(document: unknown): unknown {
+  if (!isObject(document)) return document;
+  const usual = (key: string): string =>
+    Object.keys(OidcConfig.shape).find((name) => name.toLowerCase() === key.toLowerCase() && !(name in document)) ??
+    key;
+  return Object.fromEntries(Object.entries(document).map(([key, value]) => [usual(key), value]));
 }
 
 const DANGLING =
