@@ -51,6 +51,15 @@ describe('the settings for signing in', () => {
     });
   });
 
+  it('send people straight to the connector of dex.auth.connectorId', () => {
+    const config = { 'dex.config': 'connectors: [{type: oidc, id: ci, name: CI}, {type: saml, id: okta, name: Okta}]' };
+    const [known, unknown] = ['okta', 'gone'].map((id) => read({ ...config, 'dex.auth.connectorId': id }));
+
+    expect(known).toMatchObject({ problems: [], provider: { name: 'Okta', parameters: { connector_id: 'okta' } } });
+    expect(unknown?.provider?.parameters).toEqual({});
+    expect(unknown?.problems).toEqual([expect.stringContaining('dex.auth.connectorId')]);
+  });
+
   it('complete dex.config into all that Dex runs on', () => {
     const { provider, dex } = read(
       { 'dex.config': 'connectors: [{type: github, id: github, name: GitHub, config: {clientSecret: $github}}]' },

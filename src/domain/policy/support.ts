@@ -131,8 +131,8 @@ const settings = [
   ...notNeeded('resource.respectRBAC', 'Only the kinds that applications use are watched.'),
   ...notNeeded('timeout.reconciliation.jitter', 'Each repository is polled once for all its applications.'),
   ...supported(
-    `url additionalUrls accounts.* admin.enabled users.anonymous.enabled users.session.duration dex.config oidc.config
-    oidc.tls.insecure.skip.verify server.rbac.rollback.enforce.enable
+    `url additionalUrls accounts.* admin.enabled users.anonymous.enabled users.session.duration dex.config
+    dex.auth.connectorId oidc.config oidc.tls.insecure.skip.verify server.rbac.rollback.enforce.enable
     server.rbac.disableApplicationFineGrainedRBACInheritance application.sync.requireOverridePrivilegeForRevisionSync`,
     FOR_ACCESS,
   ),

@@ -35,8 +35,11 @@ export function readDexConfig(input: DexInput, problems: string[]): DexSettings 
   if (!url) return void problems.push('dex.config needs url, the address at which people reach synclog');
 
   const connectors = listAt(document, 'connectors');
+  const chosenId = input.config['dex.auth.connectorId']?.trim();
+  const chosen = chosenId ? connectors.find((connector) => textAt(connector, 'id') === chosenId) : undefined;
+  if (chosenId && !chosen) problems.push('dex.auth.connectorId is the id of no connector of dex.config');
   const provider: ProviderSettings = {
-    name: (connectors.length === 1 && textAt(connectors[0], 'name')) || 'single sign-on',
+    name: textAt(connectors.length === 1 ? connectors[0] : chosen, 'name') || 'single sign-on',
     issuer: url + DEX_PATH,
     clientId: CLIENT,
     clientSecret: input.secretKey && clientSecretOf(input.secretKey),
@@ -44,7 +47,7 @@ export function readDexConfig(input: DexInput, problems: string[]): DexSettings 
     audiences: [CLIENT, CLI_CLIENT],
     acceptsNoAudience: false,
     scopes: [...USUAL_SCOPES, 'federated:id'],
-    parameters: {},
+    parameters: chosenId && chosen ? { connector_id: chosenId } : {},
     refreshEarlyMs: 0,
     connection: input.connection,
   };
