@@ -29,6 +29,8 @@ export interface Grant {
 /** One OpenID Connect provider. Its methods throw `ProviderRefusedError` or `ProviderUnavailableError`. */
 export class Provider {
   readonly idTokens: IdTokens;
+  /** Whether the client's secret goes in the form, and not in a header. */
+  private postsSecret: boolean;
 
   private constructor(
     readonly settings: ProviderSettings,
@@ -36,6 +38,8 @@ export class Provider {
     private readonly fetch: Fetch,
   ) {
     this.idTokens = new IdTokens(metadata.issuer, metadata.jwks_uri ?? '', fetch, settings);
+    // Basic is the standard's default.
+    this.postsSecret = metadata.token_endpoint_auth_methods_supported?.includes('client_secret_basic') === false;
   }
 
   static async discover(settings: ProviderSettings): Promise<Provider> {
@@ -74,20 +78,20 @@ export class Provider {
   redeemCode(party: Party, { redirectUri, state, nonce, verifier }: CodeRequest, query: string): Promise<Grant> {
     const callback = Object.assign(new URL(redirectUri), { search: query });
     const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
-    return this.granted(client.authorizationCodeGrant(this.clientOf(party), callback, checks));
+    return this.granted(this.asClient(party, (us) => client.authorizationCodeGrant(us, callback, checks)));
   }
 
   async requestDeviceCode(): Promise<client.DeviceAuthorizationResponse> {
     if (!this.metadata.device_authorization_endpoint)
       throw new ProviderRefusedError('the identity provider offers no sign-in by device code');
     const parameters = { ...this.settings.parameters, scope: this.scopeOf('cli') };
-    return client.initiateDeviceAuthorization(this.clientOf('cli'), parameters).catch(rethrow);
+    return this.asClient('cli', (us) => client.initiateDeviceAuthorization(us, parameters)).catch(rethrow);
   }
 
   async redeemDeviceCode(deviceCode: string): Promise<Grant | 'authorization_pending' | 'slow_down'> {
     try {
       return await this.granted(
-        client.genericGrantRequest(this.clientOf('cli'), DEVICE_GRANT, { device_code: deviceCode }),
+        this.asClient('cli', (us) => client.genericGrantRequest(us, DEVICE_GRANT, { device_code: deviceCode })),
       );
     } catch (error) {
       const { cause } = error as Error;
@@ -98,7 +102,7 @@ export class Provider {
   }
 
   async refresh(party: Party, refreshToken: string): Promise<Grant> {
-    const grant = await this.granted(client.refreshTokenGrant(this.clientOf(party), refreshToken));
+    const grant = await this.granted(this.asClient(party, (us) => client.refreshTokenGrant(us, refreshToken)));
     return { ...grant, refreshToken: grant.refreshToken ?? refreshToken };
   }
 
@@ -130,28 +134,43 @@ export class Provider {
     );
   }
 
-  private clientOf(party: Party): client.Configuration {
-    const { clientId, clientSecret, cliClientId, issuer } = this.settings;
-    const isPublic = party === 'cli' && cliClientId !== undefined;
-    const authentication = isPublic || !clientSecret ? client.None() : this.authenticationWith(clientSecret);
+  /** A registration may allow only one of the ways that the provider offers to send a secret. Argo CD tries both too. */
+  private async asClient<T>(party: Party, ask: (us: client.Configuration) => Promise<T>): Promise<T> {
+    const { postsSecret } = this;
+    try {
+      return await ask(this.clientOf(party, postsSecret));
+    } catch (error) {
+      if (!this.secretOf(party) || !refusesClient(error)) throw error;
+      const answer = await ask(this.clientOf(party, !postsSecret));
+      this.postsSecret = !postsSecret;
+      return answer;
+    }
+  }
+
+  private secretOf(party: Party): string | undefined {
+    const { clientSecret, cliClientId } = this.settings;
+    return party === 'cli' && cliClientId !== undefined ? undefined : clientSecret;
+  }
+
+  private clientOf(party: Party, postsSecret = this.postsSecret): client.Configuration {
+    const { clientId, cliClientId = clientId, issuer } = this.settings;
+    const secret = this.secretOf(party);
+    const withSecret = postsSecret ? client.ClientSecretPost : client.ClientSecretBasic;
     const configuration = new client.Configuration(
       this.metadata,
-      isPublic ? cliClientId : clientId,
+      party === 'cli' ? cliClientId : clientId,
       {},
-      authentication,
+      secret ? withSecret(secret) : client.None(),
     );
     configuration[client.customFetch] = this.fetch;
     if (issuer.startsWith('http:')) client.allowInsecureRequests(configuration);
     return configuration;
   }
+}
 
-  /** Basic is the standard's default. */
-  private authenticationWith(secret: string): client.ClientAuth {
-    const methods = this.metadata.token_endpoint_auth_methods_supported;
-    return methods && !methods.includes('client_secret_basic')
-      ? client.ClientSecretPost(secret)
-      : client.ClientSecretBasic(secret);
-  }
+function refusesClient(error: unknown): boolean {
+  if (error instanceof client.WWWAuthenticateChallengeError) return true;
+  return error instanceof client.ResponseBodyError && (error.status === 401 || error.error === 'invalid_client');
 }
 
 /** openid-client wraps what our fetch throws, and tells an OAuth error by its members. */
