@@ -139,6 +139,17 @@ describe('making and revoking', () => {
       data: { action: 'create-token' },
     });
   });
+
+  it('is bounded for those who only look after their own tokens', async () => {
+    const { world, provider } = company;
+    const guest = await provider.idToken('Nobody', { groups: ['blue-team'] });
+    const make = async (token: string) =>
+      (await world.call('createRoleToken', { params: { project: 'blue', role: 'team' }, body: {} }, token)).status;
+    const statuses = await Promise.all(Array.from({ length: 61 }, () => make(guest)));
+
+    expect(statuses.sort()).toEqual([...Array(60).fill(200), 429]);
+    expect(await make(await provider.idToken('Priya'))).toBe(200);
+  });
 });
 
 describe('a password', () => {

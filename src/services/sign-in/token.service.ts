@@ -11,6 +11,7 @@ import { listedTokens, roleOf } from '../../domain/sign-in/tokens.js';
 import { filterAsync } from '../../lib/filter-async.js';
 import { listAt } from '../../lib/json.js';
 import { Authorizer } from '../access/authorizer.js';
+import { Budget } from '../access/budget.js';
 import type { Caller } from '../access/caller.js';
 import { PolicySource } from '../access/policy-source.js';
 import { Refusals } from '../access/refusals.js';
@@ -22,6 +23,9 @@ import { TokenWriter } from './token-writer.js';
 /** Lists, makes and revokes the tokens of accounts and of projects' roles. */
 @Injectable()
 export class TokenService {
+  /** For those who look after their own tokens, which takes no right at all. Each revocation needs a token made. */
+  private readonly ownersBudget = new Budget({ perCaller: 60, inAll: 1000 });
+
   constructor(
     private readonly setup: SignInSetup,
     private readonly tokens: LocalTokens,
@@ -62,6 +66,8 @@ export class TokenService {
         !(await this.setup.settings()).accounts.get(owner.account)?.capabilities.includes('apiKey')
       )
         throw new ApiError('precondition', `account ${owner.account} does not have the capability apiKey`);
+      if (!(await this.authorizer.allows(caller, 'update', subjectOf(owner))) && !this.ownersBudget.spend(caller.actor))
+        throw new ApiError('busy', 'too many new tokens; try later');
       const token = { id: id || randomUUID(), iat, ...(expiresIn && { exp: iat + expiresIn }) };
       await this.writer.write(caller.actor, owner, { action: 'create', token }, description);
       return { id: token.id, token: await this.tokens.sign(owner, 'apiKey', token) };
