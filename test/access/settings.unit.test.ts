@@ -42,6 +42,24 @@ describe('the settings for signing in', () => {
     expect(read(config).problems.join()).not.toContain('hush');
   });
 
+  it('take the fields of oidc.config in any case, as Go does', () => {
+    const oidc = '{Issuer: "https://a", clientId: page, cliClientId: cli, logoutUrl: "https://a/out"}';
+
+    expect(read({ 'oidc.config': oidc })).toMatchObject({
+      problems: [],
+      provider: { issuer: 'https://a', audiences: ['page', 'cli'], logoutUrl: 'https://a/out' },
+    });
+  });
+
+  it('send people straight to the connector of dex.auth.connectorId', () => {
+    const config = { 'dex.config': 'connectors: [{type: oidc, id: ci, name: CI}, {type: saml, id: okta, name: Okta}]' };
+    const [known, unknown] = ['okta', 'gone'].map((id) => read({ ...config, 'dex.auth.connectorId': id }));
+
+    expect(known).toMatchObject({ problems: [], provider: { name: 'Okta', parameters: { connector_id: 'okta' } } });
+    expect(unknown?.provider?.parameters).toEqual({});
+    expect(unknown?.problems).toEqual([expect.stringContaining('dex.auth.connectorId')]);
+  });
+
   it('complete dex.config into all that Dex runs on', () => {
     const { provider, dex } = read(
       { 'dex.config': 'connectors: [{type: github, id: github, name: GitHub, config: {clientSecret: $github}}]' },
