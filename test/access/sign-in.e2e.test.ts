@@ -184,10 +184,11 @@ describe('synclog login', () => {
     expect((await cli(['app', 'list'])).stderr).toContain('signed out of context browser');
   });
 
-  it('works over TLS from argocd-server-tls, which is renewed without a restart, beside plain HTTP', async () => {
+  it('works over TLS from argocd-secret, then from argocd-server-tls, without a restart and beside plain HTTP', async () => {
     const { cluster, control: namespace } = company.world;
-    for (const { cert, key, certFile } of [certificate, await loopbackCertificate()]) {
-      await cluster.api.apply(secret('argocd-server-tls', { 'tls.crt': cert, 'tls.key': key }, { namespace }));
+    for (const name of ['argocd-secret', 'argocd-server-tls', 'argocd-server-tls']) {
+      const { cert, key, certFile } = await loopbackCertificate();
+      await cluster.api.apply(secret(name, { 'tls.crt': cert, 'tls.key': key }, { namespace }));
       const args = [
         'login',
         company.replica.url.replace('http:', 'https:'),

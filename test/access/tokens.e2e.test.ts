@@ -62,6 +62,18 @@ describe('an ID token', () => {
     ]).toEqual([200, 401]);
     await company.configure('argocd-cm', { 'oidc.config': dump(provider.config) });
   });
+
+  it('is not said to be signed out while it cannot be checked', async () => {
+    const { provider, replica } = company;
+    const signOut = async (claims: Json) =>
+      (await replica.http('DELETE', '/api/v1/session', undefined, await provider.idToken('Rae', claims))).status;
+    expect(await signOut({ exp: past })).toBe(200);
+
+    const issuer = `${provider.issuer}/gone`;
+    await company.configure('argocd-cm', { 'oidc.config': dump({ ...provider.config, issuer }) });
+    expect(await signOut({ iss: issuer })).toBe(503);
+    await company.configure('argocd-cm', { 'oidc.config': dump(provider.config) });
+  });
 });
 
 describe('a token that Argo CD made', () => {

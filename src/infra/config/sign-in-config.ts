@@ -69,8 +69,10 @@ export class SignInConfig {
   }
 
   certificate(): { cert: string; key: string } | undefined {
-    const { 'tls.crt': cert, 'tls.key': key } = this.secret('argocd-server-tls');
-    return cert && key ? { cert, key } : undefined;
+    // Argo CD keeps its self-signed one in argocd-secret, and an ingress that speaks HTTPS to it relies on that.
+    return [this.secret('argocd-server-tls'), dataOf(this.config.argoSecretObject())].flatMap(
+      ({ 'tls.crt': cert, 'tls.key': key }) => (cert && key ? { cert, key } : []),
+    )[0];
   }
 
   subscribe(listener: () => void): void {

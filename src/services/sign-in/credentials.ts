@@ -4,6 +4,7 @@ import { isAddressedTo } from '../../domain/sign-in/provider.js';
 import { LOCAL_ISSUER, readTokenSubject } from '../../domain/sign-in/tokens.js';
 import type { JsonObject } from '../../lib/json.js';
 import type { PolicyIdentity } from '../access/caller.js';
+import { ApiError } from '../errors.js';
 import { LocalTokens } from './local-tokens.js';
 import { identityOfClaims, SESSION_PREFIX, Sessions } from './sessions.js';
 import { SignInRecord } from './sign-in-record.js';
@@ -40,8 +41,11 @@ export class Credentials {
   async end(token: string): Promise<string | undefined> {
     const kind = await this.kindOf(token);
     if (!kind) return undefined;
-    // A session must end even while the provider is away.
-    const identity = await this.identityOf(token, kind).catch(() => null);
+    const identity = await this.identityOf(token, kind).catch((error: unknown) => {
+      // A session must end even while the provider is away. Any other token would stay valid, so its bearer has to know.
+      if (kind === 'session' || (error instanceof ApiError && error.kind === 'unauthenticated')) return null;
+      throw error;
+    });
     const { sub, exp } = unverifiedClaims(token) ?? {};
     if (kind === 'local' && !(typeof sub === 'string' && readTokenSubject(sub).capability === 'login'))
       return undefined;
