@@ -11,6 +11,7 @@ import { ControlConfig } from '../../infra/config/control-config.js';
 import { SCOPE } from '../../infra/config/options.js';
 import { readLatest } from '../../infra/log/read-events.js';
 import { STORE, type Store } from '../../infra/log/store.js';
+import { sameJson } from '../../lib/json.js';
 import { LOGGER } from '../../lib/logger.js';
 import { withDeadline } from '../../lib/pause.js';
 import { listSome } from '../../lib/text.js';
@@ -38,9 +39,16 @@ export class PolicySource implements OnModuleDestroy {
     const outdate = (): void => (this.inForce = undefined);
     const target = { group: 'argoproj.io', kind: 'AppProject', namespace: scope.controlNamespace };
     this.projects = new Informer(clusters.local, target, outdate, logger);
-    config.subscribe(outdate);
-    // Read at once, so that a good policy which nobody has asked about yet is still the last good one.
-    config.subscribe(() => void this.current().catch(() => undefined));
+    let seen: PolicyDocument | undefined;
+    config.subscribe(() => {
+      // Every repository's Secret comes by here too, and a large policy is slow to parse.
+      const document = config.policyDocument();
+      if (sameJson(document, seen)) return;
+      seen = document;
+      outdate();
+      // Read at once, so that a good policy which nobody has asked about yet is still the last good one.
+      this.current().catch(() => undefined);
+    });
   }
 
   current(): Promise<PolicyInForce> {
