@@ -1,3 +1,4 @@
+import type { TokenOwner } from '../events/access.js';
 import type { ApplicationId } from '../streams.js';
 
 /** Argo CD's actions, and `redact`. Those with a slash are about one resource of an application. */
@@ -39,4 +40,9 @@ export function applicationSubject({ namespace, name }: ApplicationId, project: 
 export function projectOfSubject(subject: PolicySubject): string | undefined {
   if (subject.resource === 'projects') return subject.name;
   return 'project' in subject ? subject.project : undefined;
+}
+
+/** What the policy and the log call the bearer of an owner's token. */
+export function ownerName(owner: TokenOwner): string {
+  return 'account' in owner ? owner.account : `proj:${owner.project}:${owner.role}`;
 }

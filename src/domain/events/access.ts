@@ -53,7 +53,3 @@ export const accessEvents = {
   TokenRevoked: z.object({ ...token, inferred }).describe('The token is no longer listed'),
   TokenWriteFailed: z.object({ ...token, inferred, message: z.string() }).describe('The list did not change'),
 };
-
-export function ownerName(owner: TokenOwner): string {
-  return 'account' in owner ? owner.account : `proj:${owner.project}:${owner.role}`;
-}

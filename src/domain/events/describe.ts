@@ -1,6 +1,6 @@
-// Imports nothing but types, so that the web page can use it too.
+// Imports no schema, so that the web page can use it without loading zod.
+import { ownerName } from '../access/subject.js';
 import type { ResourceRef } from '../resource.js';
-import { ownerName } from './access.js';
 import type { DataOf, Draft, EventType } from './index.js';
 
 const name = ({ kind, namespace, name: own }: ResourceRef): string =>

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isObject, type JsonObject, listAt, textAt } from '../../lib/json.js';
-import { ownerName, TokenOwner } from '../events/access.js';
+import { ownerName } from '../access/subject.js';
+import type { TokenOwner } from '../events/access.js';
 import type { KubeObject, ResourceRef } from '../resource.js';
 import { accountKey, type Capability } from './accounts.js';
 

@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { jwtVerify, SignJWT } from 'jose';
-import { ownerName, TokenOwner } from '../../domain/events/access.js';
+import { ownerName } from '../../domain/access/subject.js';
+import type { TokenOwner } from '../../domain/events/access.js';
 import type { Scope } from '../../domain/policy/scope.js';
 import type { KubeObject } from '../../domain/resource.js';
 import { type Capability, mayUse } from '../../domain/sign-in/accounts.js';
