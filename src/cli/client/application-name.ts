@@ -1,7 +1,5 @@
 import type { ClientFlags } from './find-server.js';
 
-const QUALIFIED_NAME = /^(?:([a-z0-9][-a-z0-9]*)\/)?([a-z0-9][-a-z0-9.]*)$/;
-
 export interface ApplicationFlags extends ClientFlags {
   appNamespace?: string;
 }
@@ -11,12 +9,8 @@ export function addressOf(
   application: string,
   { appNamespace }: ApplicationFlags,
 ): { params: { name: string }; query: { appNamespace: string | undefined } } {
-  const [, namespace, name] = QUALIFIED_NAME.exec(application) ?? [];
-  if (name === undefined) throw new Error(`"${application}" is not an application's NAME or NAMESPACE/NAME.`);
-  if (namespace && appNamespace && namespace !== appNamespace) {
-    throw new Error(`${application} is not in the namespace that --app-namespace names.`);
-  }
-  return { params: { name }, query: { appNamespace: namespace ?? appNamespace } };
+  const { namespace, name } = readName(application, "an application's", '--app-namespace', appNamespace);
+  return { params: { name }, query: { appNamespace: namespace } };
 }
 
 /** The same for a query over the log, where the application is optional. */
@@ -33,10 +27,19 @@ export function setAddressOf(
   set: string,
   { appsetNamespace }: { appsetNamespace?: string },
 ): { params: { set: string }; query: { appsetNamespace: string | undefined } } {
-  const [, namespace, name] = QUALIFIED_NAME.exec(set) ?? [];
-  if (name === undefined) throw new Error(`"${set}" is not a set's NAME or NAMESPACE/NAME.`);
-  if (namespace && appsetNamespace && namespace !== appsetNamespace) {
-    throw new Error(`${set} is not in the namespace that --appset-namespace names.`);
-  }
-  return { params: { set: name }, query: { appsetNamespace: namespace ?? appsetNamespace } };
+  const { namespace, name } = readName(set, "a set's", '--appset-namespace', appsetNamespace);
+  return { params: { set: name }, query: { appsetNamespace: namespace } };
+}
+
+/** `given` is the namespace that the flag names. */
+function readName(
+  text: string,
+  whose: string,
+  flag: string,
+  given: string | undefined,
+): { namespace: string | undefined; name: string } {
+  const [, namespace = given, name] = /^(?:([a-z0-9][-a-z0-9]*)\/)?([a-z0-9][-a-z0-9.]*)$/.exec(text) ?? [];
+  if (name === undefined) throw new Error(`"${text}" is not ${whose} NAME or NAMESPACE/NAME.`);
+  if (given && namespace !== given) throw new Error(`${text} is not in the namespace that ${flag} names.`);
+  return { namespace, name };
 }

@@ -39,11 +39,17 @@ function setting<T>(
   return parse && usual ? option.default(parse(usual, undefined as T), usual) : option;
 }
 
+function controlSettings(): Option[] {
+  return [
+    setting('--kubeconfig <file>', "by default $KUBECONFIG, ~/.kube/config or the pod's own account", nonEmpty),
+    setting('--namespace <name>', 'where argocd-cm, projects, credentials and Applications are', namespace, 'argocd'),
+  ];
+}
+
 function storeSettings(): Record<string, Option[]> {
   return {
     'Cluster:': [
-      setting('--kubeconfig <file>', "by default $KUBECONFIG, ~/.kube/config or the pod's own account", nonEmpty),
-      setting('--namespace <name>', 'where argocd-cm, projects, credentials and Applications are', namespace, 'argocd'),
+      ...controlSettings(),
       setting(
         '--application-namespaces <patterns>',
         'more namespaces with Applications, as in a,team-*',
@@ -157,7 +163,7 @@ export function defineServerCommands(program: Command): void {
       setting('--host <address>', 'to listen on', nonEmpty, '127.0.0.1'),
       setting('--port <port>', 'for Dex', integer(1, 65_535), '5556'),
     ],
-    'Cluster:': storeSettings()['Cluster:']?.slice(0, 2) ?? [],
+    'Cluster:': controlSettings(),
   })
     .description("Run Dex on argocd-cm's dex.config, and start it again when that changes")
     .action(action(async (flags: DexOptions) => (await import('../../app/dex.js')).runDex(flags)));

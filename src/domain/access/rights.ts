@@ -1,10 +1,9 @@
 import { type Line, PolicyLines, type Rule } from './policy-lines.js';
 import type { Policy } from './policy.js';
-import { type Action, type PolicySubject, projectOfSubject } from './subject.js';
+import { type Action, isNamespaced, type PolicySubject, projectOfSubject } from './subject.js';
 
 /** Casbin, and so Argo CD, follows roles no further. */
 const MOST_ROLE_LEVELS = 10;
-const IN_PROJECTS: PolicySubject['resource'][] = ['applications', 'applicationsets', 'logs', 'exec'];
 
 /** Whom a policy is asked about. */
 export interface PolicyMember {
@@ -54,7 +53,7 @@ export class Rights {
   allowsAll(action: Action, resource: PolicySubject['resource']): boolean {
     const key = `${action} ${resource}`;
     // Only these always have a slash in their names, so `*/*` matches no project.
-    const isInProject = IN_PROJECTS.includes(resource);
+    const isInProject = isNamespaced(resource);
     const matchesAll = ({ rule: { object } }: Applicable['allowing'][number]): boolean =>
       object.matchesAll && (isInProject || object.matches('name'));
     const isUnlimited = (name: string, layers: PolicyLines[]): boolean =>

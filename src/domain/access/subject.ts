@@ -14,9 +14,11 @@ export type Action =
   | 'redact'
   | `${'update' | 'delete' | 'action'}/${string}`;
 
+const NAMESPACED = ['applications', 'applicationsets', 'logs', 'exec'] as const;
+
 export interface NamespacedSubject extends ApplicationId {
   /** `logs` and `exec` are those of an application. A set's project is that of its template. */
-  resource: 'applications' | 'applicationsets' | 'logs' | 'exec';
+  resource: (typeof NAMESPACED)[number];
   project: string;
 }
 
@@ -31,6 +33,10 @@ export type Subject =
 export type PolicySubject = Exclude<Subject, { resource: 'audit' }>;
 
 export const WHOLE_LOG = { resource: 'audit' } as const;
+
+export function isNamespaced(resource: string): resource is NamespacedSubject['resource'] {
+  return NAMESPACED.some((one) => one === resource);
+}
 
 export function applicationSubject({ namespace, name }: ApplicationId, project: string): NamespacedSubject {
   return { resource: 'applications', project, namespace, name };

@@ -1,4 +1,4 @@
-import { readAccounts } from '../sign-in/accounts.js';
+import { allowsAnonymous, readAccounts } from '../sign-in/accounts.js';
 import type { Texts } from '../sign-in/documents.js';
 import { PolicyInForce } from './policy-in-force.js';
 import type { PolicyMember, PolicyVerdict } from './rights.js';
@@ -29,7 +29,7 @@ export function whoMay(
   const ofStranger = judge({ subject: '', groups: [] });
   const byDefault = ofStranger.allowed ? ofStranger : judge({ subject: UNNAMED, groups: [] });
   if (byDefault.allowed) {
-    const isOpen = ofStranger.allowed && settings['users.anonymous.enabled']?.trim() === 'true';
+    const isOpen = ofStranger.allowed && allowsAnonymous(settings);
     return [{ kind: isOpen ? 'anyone' : 'signed-in', name: inForce.policy.defaultRole, ...byDefault }];
   }
 

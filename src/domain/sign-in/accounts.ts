@@ -54,6 +54,10 @@ function secondsOf(time: string): number | undefined {
   return Number.isNaN(ms) ? undefined : Math.floor(ms / 1000);
 }
 
+export function allowsAnonymous(config: Texts): boolean {
+  return config['users.anonymous.enabled']?.trim() === 'true';
+}
+
 export function hasPasswordLogin({ enabled, capabilities, passwordHash }: Account): boolean {
   return enabled && capabilities.includes('login') && passwordHash !== undefined;
 }

@@ -1,5 +1,5 @@
 import { parseDuration } from '../policy/duration.js';
-import { type Account, readAccounts } from './accounts.js';
+import { type Account, allowsAnonymous, readAccounts } from './accounts.js';
 import { type DexSettings, readDexConfig } from './dex.js';
 import { isWebUrl, readDocument, readFlag, type Texts, withoutFinalSlash } from './documents.js';
 import { type ProviderConnection, type ProviderSettings, readOidcConfig } from './provider.js';
@@ -48,7 +48,7 @@ export function readSignInSettings(input: SignInInput): SignInSettings {
   return {
     urls,
     rootPath: readRootPath(input.parameters, urls[0], problems),
-    allowsAnonymous: config['users.anonymous.enabled']?.trim() === 'true',
+    allowsAnonymous: allowsAnonymous(config),
     sessionMs: readSessionDuration(config, problems),
     secretKey,
     accounts: readAccounts(config, secrets, problems),

@@ -9,6 +9,8 @@ const AGGREGATED = ['v2', 'v2beta1']
 /** How old the list of all kinds may be. A single kind is looked up again whenever it is missed. */
 const MAX_AGE_MS = 10_000;
 
+export const ARGO_API = '/apis/argoproj.io/v1alpha1';
+
 export interface ApiResource {
   group: string;
   version: string;

@@ -65,7 +65,7 @@ export class ControlConfig {
     return this.argoSecret.get(this.namespace, ARGO_SECRET);
   }
 
-  webhookSecrets(): Texts {
+  argoSecretData(): Texts {
     return dataOf(this.argoSecretObject());
   }
 

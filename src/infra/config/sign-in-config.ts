@@ -58,7 +58,7 @@ export class SignInConfig {
         ...config.configMapData('argocd-cmd-params-cm'),
         ...(flags.dexServer && { 'server.dex.server': flags.dexServer }),
       },
-      secrets: { ...Object.fromEntries(referenced), ...dataOf(config.argoSecretObject()) },
+      secrets: { ...Object.fromEntries(referenced), ...config.argoSecretData() },
       secretKey: secretKey ? Buffer.from(secretKey, 'base64') : undefined,
       dexAuthorities: dexTls['ca.crt'] ?? dexTls['tls.crt'],
     });
@@ -70,7 +70,7 @@ export class SignInConfig {
 
   certificate(): { cert: string; key: string } | undefined {
     // Argo CD keeps its self-signed one in argocd-secret, and an ingress that speaks HTTPS to it relies on that.
-    return [this.secret('argocd-server-tls'), dataOf(this.config.argoSecretObject())].flatMap(
+    return [this.secret('argocd-server-tls'), this.config.argoSecretData()].flatMap(
       ({ 'tls.crt': cert, 'tls.key': key }) => (cert && key ? { cert, key } : []),
     )[0];
   }

@@ -39,6 +39,10 @@ export class BlobStore {
     return digests.length === 0 ? Promise.resolve(new Map<string, Blob>()) : this.reads.add(digests);
   }
 
+  async bytesOf(digest: string): Promise<Uint8Array | undefined> {
+    return (await this.read([digest])).get(digest)?.bytes;
+  }
+
   async isRedacted(digest: string): Promise<boolean> {
     const rows = await this.db.query('SELECT 1 FROM blobs WHERE digest = $1 AND bytes IS NULL', [digest]);
     return rows.length > 0;

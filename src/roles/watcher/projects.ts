@@ -1,6 +1,8 @@
 import { succeeded } from '../../infra/cluster/client.js';
 import type { Cluster } from '../../infra/cluster/cluster.js';
 import { classify, RequestFailedError } from '../../infra/cluster/failures.js';
+import { MERGE_PATCH } from '../../infra/cluster/apply/write.js';
+import { ARGO_API } from '../../infra/cluster/discovery.js';
 import { FINALIZERS, isFinalizer } from '../../domain/annotations.js';
 import { ACTORS, asEvents, type DataOf, managerActor } from '../../domain/events/index.js';
 import { textAt } from '../../lib/json.js';
@@ -9,7 +11,7 @@ import { projectNameOf } from '../../domain/spec/application.js';
 import { PROJECT_STREAMS, projectStream, SYSTEM_STREAM } from '../../domain/streams.js';
 import { lastManager } from '../../streams/application/effects/managers.js';
 import { describeChange, documentOf } from './document.js';
-import { ARGO_API, type WatchContext } from './watch-context.js';
+import type { WatchContext } from './watch-context.js';
 
 const ALLOW_ALL = {
   sourceRepos: ['*'],
@@ -71,7 +73,7 @@ export class Projects {
         method: 'PATCH',
         path: `${ARGO_API}/namespaces/${metadata.namespace}/appprojects/${metadata.name}`,
         query: { fieldManager: controlOptions.statusManager },
-        contentType: 'application/merge-patch+json',
+        contentType: MERGE_PATCH,
         body: { metadata: { finalizers, resourceVersion: metadata.resourceVersion } },
       });
     }

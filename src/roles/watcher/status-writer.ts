@@ -1,11 +1,12 @@
 import { succeeded } from '../../infra/cluster/client.js';
 import { classify, RequestFailedError } from '../../infra/cluster/failures.js';
+import { ARGO_API } from '../../infra/cluster/discovery.js';
 import { type ApplicationState, isApplying } from '../../domain/application/state.js';
 import type { ApplicationStatus } from '../../domain/application/status.js';
 import { fingerprint } from '../../lib/json.js';
 import { isOlderVersion, type KubeObject } from '../../domain/resource.js';
 import { readOperationField } from './operation-field.js';
-import { ARGO_API, type WatchContext } from './watch-context.js';
+import type { WatchContext } from './watch-context.js';
 import { asWritten, conflictNotice, finalizerChange, fitted, type PatchStep, refreshRemoval } from './status-patch.js';
 
 export interface Written {

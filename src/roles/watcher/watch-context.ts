@@ -32,8 +32,6 @@ export interface WatchContext extends WatcherDeps {
   recorder(stream: string): Recorder;
 }
 
-export const ARGO_API = '/apis/argoproj.io/v1alpha1';
-
 export function idOf({ metadata: { namespace = '', name = '' } }: KubeObject): ApplicationId {
   return { namespace, name };
 }

@@ -4,7 +4,13 @@ import type { QueryOf } from '../../contract/routes.js';
 import { PolicyInForce } from '../../domain/access/policy-in-force.js';
 import { groupsIn, readPolicy } from '../../domain/access/policy.js';
 import { policyNameOf } from '../../domain/access/rights.js';
-import { type Action, type PolicySubject, projectOfSubject, WHOLE_LOG } from '../../domain/access/subject.js';
+import {
+  type Action,
+  isNamespaced,
+  type PolicySubject,
+  projectOfSubject,
+  WHOLE_LOG,
+} from '../../domain/access/subject.js';
 import { whoMay } from '../../domain/access/who.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { asEvents, type Event } from '../../domain/events/index.js';
@@ -103,8 +109,7 @@ export class PolicyService {
   private async subjectOf(caller: Caller, { resource, name, project, at }: Question): Promise<PolicySubject> {
     if (resource === 'clusters' || resource === 'repositories' || resource === 'write-repositories')
       return { resource, name, project };
-    if (resource !== 'applications' && resource !== 'applicationsets' && resource !== 'logs' && resource !== 'exec')
-      return { resource, name };
+    if (!isNamespaced(resource)) return { resource, name };
     const [own = '', namespace = this.scope.controlNamespace] = name.split('/').reverse();
     const id = { namespace, name: own };
     if (project) return { resource, project, ...id };

@@ -100,22 +100,35 @@ async function* sealedLines(content: AsyncIterable<BundleRecord>, keyring: Keyri
 async function* records(store: Store, header: BundleHeader, runs: Run[]): AsyncGenerator<BundleRecord> {
   yield header;
   const written = new Set<string>();
-  for (const { stream, first, last } of runs) {
-    const visited = new Set<string>();
+  for (const run of runs) {
     let newest: Envelope | undefined;
-    for (let after = first - 1; after < last; after += PAGE_SIZE) {
-      const events = await store.log.readStream(stream, { after, until: Math.min(after + PAGE_SIZE, last) });
-      for (const event of events) yield { kind: 'event', event };
-      const named = events.flatMap(({ data }) => digestsIn(JSON.stringify(data)));
-      for await (const record of reachableBlobs(store, stream, named, visited)) {
-        if (!written.has(record.digest)) yield record;
-        written.add(record.digest);
-      }
-      newest = events.at(-1) ?? newest;
+    for await (const record of contentOf(store, run)) {
+      if (record.kind === 'event') newest = record.event;
+      else if (written.has(record.digest)) continue;
+      else written.add(record.digest);
+      yield record;
     }
     if (!newest) continue;
-    const { position, version, hash } = newest;
+    const { stream, position, version, hash } = newest;
     yield signStatement({ kind: 'head' as const, log: header.log, stream, position, version, hash }, store.keyring);
+  }
+}
+
+/** A run's events, a page at a time, each page followed by the blobs that it is the first to reach. */
+async function* contentOf(
+  store: Store,
+  { stream, first, last }: Run,
+): AsyncGenerator<{ kind: 'event'; event: Envelope } | BlobRecord> {
+  const visited = new Set<string>();
+  for (let after = first - 1; after < last; after += PAGE_SIZE) {
+    const events = await store.log.readStream(stream, { after, until: Math.min(after + PAGE_SIZE, last) });
+    for (const event of events) yield { kind: 'event', event };
+    yield* reachableBlobs(
+      store,
+      stream,
+      events.flatMap(({ data }) => digestsIn(JSON.stringify(data))),
+      visited,
+    );
   }
 }
 
@@ -132,14 +145,9 @@ export async function runReaches(store: Store, { stream, first, last }: Run, dig
 }
 
 /** The text of each blob that a bundle of this run would hold. */
-export async function* blobTextsOf(store: Store, { stream, first, last }: Run): AsyncGenerator<string> {
-  const visited = new Set<string>();
-  for (let after = first - 1; after < last; after += PAGE_SIZE) {
-    const events = await store.log.readStream(stream, { after, until: Math.min(after + PAGE_SIZE, last) });
-    const named = events.flatMap(({ data }) => digestsIn(JSON.stringify(data)));
-    for await (const record of reachableBlobs(store, stream, named, visited))
-      if (record.kind === 'blob') yield Buffer.from(record.content, record.encoding).toString();
-  }
+export async function* blobTextsOf(store: Store, run: Run): AsyncGenerator<string> {
+  for await (const record of contentOf(store, run))
+    if (record.kind === 'blob') yield Buffer.from(record.content, record.encoding).toString();
 }
 
 /** The part of a run that lies within a span, if any. */

@@ -50,9 +50,9 @@ export class BlobsService {
     const visible = await this.visibility.ofStreams(caller, streams, { inList: !own });
     if (visible.streams.length === 0 && !(await this.isNamedWithin(caller, visible.spans ?? [], digest)))
       throw blobNotFound(digest);
-    const blob = (await this.store.blobs.read([digest])).get(digest);
-    if (!blob) throw new ApiError('gone', `blob ${digest} has been redacted`);
-    return this.others.maskBytes(caller, blob.bytes);
+    const bytes = await this.store.blobs.bytesOf(digest);
+    if (!bytes) throw new ApiError('gone', `blob ${digest} has been redacted`);
+    return this.others.maskBytes(caller, bytes);
   }
 
   redact(caller: Caller, { digest, reason }: { digest: string; reason: string }): Promise<Redaction> {

@@ -91,10 +91,13 @@ export class OperationsService {
 
   async replay(caller: Caller, id: string): Promise<Replay> {
     const operation = await this.get(caller, id);
-    const readBlob = async (digest: string): Promise<Uint8Array | undefined> =>
-      (await this.store.blobs.read([digest])).get(digest)?.bytes;
     return this.workload.run(caller, async () =>
-      this.others.mask(caller, await replayOperation(await this.eventsOf(operation), operation.id, readBlob)),
+      this.others.mask(
+        caller,
+        await replayOperation(await this.eventsOf(operation), operation.id, (digest) =>
+          this.store.blobs.bytesOf(digest),
+        ),
+      ),
     );
   }
 

@@ -60,10 +60,10 @@ export class SetHistoryService {
 
   async replay(caller: Caller, ref: SetRef): Promise<SetReplay> {
     const { id } = await this.catalog.find(caller, ref);
-    const readBlob = async (digest: string): Promise<Uint8Array | undefined> =>
-      (await this.store.blobs.read([digest])).get(digest)?.bytes;
     return this.workload.run(caller, async () =>
-      replayStream(setDecider, await this.store.log.readStream(setStream(id)), readBlob),
+      replayStream(setDecider, await this.store.log.readStream(setStream(id)), (digest) =>
+        this.store.blobs.bytesOf(digest),
+      ),
     );
   }
 

@@ -12,6 +12,8 @@ import { listedTokens, patchListing, tokenHolderOf } from '../../domain/sign-in/
 import { SYSTEM_STREAM } from '../../domain/streams.js';
 import { succeeded } from '../../infra/cluster/client.js';
 import { Clusters } from '../../infra/cluster/clusters.js';
+import { MERGE_PATCH } from '../../infra/cluster/apply/write.js';
+import { ARGO_API } from '../../infra/cluster/discovery.js';
 import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
 import { ENVELOPE_COLUMNS } from '../../infra/log/read-events.js';
 import { STORE, type Store } from '../../infra/log/store.js';
@@ -83,12 +85,12 @@ export class TokenWriter implements OnModuleDestroy {
     };
     const append = (event: Draft): Promise<unknown> => this.recorders.open(SYSTEM_STREAM).append([event], { actor });
     await append({ type: 'TokenWriteStarted', data: intent });
-    const [api, plural] = 'account' in owner ? ['/api/v1', 'secrets'] : ['/apis/argoproj.io/v1alpha1', 'appprojects'];
+    const [api, plural] = 'account' in owner ? ['/api/v1', 'secrets'] : [ARGO_API, 'appprojects'];
     const response = await this.clusters.local.client.request({
       method: 'PATCH',
       path: `${api}/namespaces/${resource.namespace}/${plural}/${resource.name}`,
       query: { fieldManager: 'synclog-api' },
-      contentType: 'application/merge-patch+json',
+      contentType: MERGE_PATCH,
       body: patchListing(holder, owner, decided.tokens),
       auditId: about.auditId,
     });

@@ -4,6 +4,7 @@ import { ownerOf, rolloutOperation } from '../../domain/set/live.js';
 import type { Write } from '../../domain/set/writes.js';
 import { JSON_PATCH } from '../../infra/cluster/apply/write.js';
 import type { KubeRequest, KubeResponse } from '../../infra/cluster/client.js';
+import { ARGO_API } from '../../infra/cluster/discovery.js';
 import { type JsonObject, listAt, valueAt } from '../../lib/json.js';
 
 export const SET_FIELD_MANAGER = 'synclog-applicationset';
@@ -20,7 +21,7 @@ const TESTED = [
 ];
 
 export function createRequest(manifest: KubeObject): KubeRequest {
-  const path = `/apis/argoproj.io/v1alpha1/namespaces/${manifest.metadata.namespace}/applications`;
+  const path = `${ARGO_API}/namespaces/${manifest.metadata.namespace}/applications`;
   return { method: 'POST', path, query: { fieldManager: SET_FIELD_MANAGER }, body: manifest };
 }
 
@@ -31,7 +32,7 @@ export function changeRequest(
   wanted: KubeObject = live,
 ): KubeRequest {
   const { namespace, name, uid, resourceVersion, finalizers = [], ownerReferences = [] } = live.metadata;
-  const path = `/apis/argoproj.io/v1alpha1/namespaces/${namespace}/applications/${name}`;
+  const path = `${ARGO_API}/namespaces/${namespace}/applications/${name}`;
   if (action === 'delete') {
     const body = {
       apiVersion: 'v1',

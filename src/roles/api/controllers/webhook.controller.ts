@@ -33,7 +33,7 @@ export class WebhookController {
     const body = await this.bodies.read(request, LIMITS.uploadBytes);
     const config = await this.models.config();
     try {
-      return readWebhook(request.headers, body, config.webhookSecrets());
+      return readWebhook(request.headers, body, config.argoSecretData());
     } catch (error) {
       if (!(error instanceof WebhookError)) throw error;
       throw new ApiError(error.status === 401 ? 'unauthenticated' : 'invalid', error.message);

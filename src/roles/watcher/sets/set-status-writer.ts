@@ -10,8 +10,9 @@ import { type SetCondition, viewOfSet } from '../../../domain/set/status.js';
 import { MERGE_PATCH } from '../../../infra/cluster/apply/write.js';
 import { classify, RequestFailedError } from '../../../infra/cluster/failures.js';
 import { fingerprint, type JsonObject, listAt, sameJson, textAt, valueAt } from '../../../lib/json.js';
-import { ARGO_API, type WatchContext } from '../watch-context.js';
+import type { WatchContext } from '../watch-context.js';
 import { succeeded } from '../../../infra/cluster/client.js';
+import { ARGO_API } from '../../../infra/cluster/discovery.js';
 
 /** Writes one set's status and finalizer, and removes its refresh annotation. */
 export class SetStatusWriter {
