@@ -137,6 +137,15 @@ describe('making and revoking', () => {
     expect(JSON.stringify(events) + synclog.output()).not.toContain(token.split('.')[2]);
   });
 
+  it("counts as announced in the API server's audit log", async () => {
+    const { cluster, control, synclog } = company.world;
+    await synclog.json(['token', 'create', 'ci']);
+    const { stdout } = await synclog.cli(['verify', '--kube-audit', cluster.auditLog, '-o', 'json']);
+
+    // Other tests write to the same cluster as the same user.
+    expect(JSON.parse(stdout).kubeAudit.unannounced.filter(({ namespace }: Json) => namespace === control)).toEqual([]);
+  });
+
   it("is open to a role's own group, and a refusal is on record under the person", async () => {
     const make = async (person: string) =>
       company.world.call(

@@ -90,7 +90,7 @@ function readCheckpoint(file: string): Checkpoint {
 async function joinWithIntents(client: Client, file: string, users: string[] | undefined): Promise<KubeAuditReport> {
   async function* intents(): AsyncGenerator<Envelope> {
     for await (const page of client.pages('listEvents', {
-      type: ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted', 'ApplicationWriteStarted'],
+      type: ['NamespaceApplyStarted', 'ApplyStarted', 'PruneStarted', 'ApplicationWriteStarted', 'TokenWriteStarted'],
     }))
       yield* page;
   }
