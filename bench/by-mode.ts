@@ -1,6 +1,6 @@
 import type { BenchOptions } from './options.js';
 import { printTable, progress, spread } from './report.js';
-import { MODES, Rig } from './rig.js';
+import { MODES, Rig, type RigOptions } from './rig.js';
 
 /** By label: a unit, and the values that were measured. */
 export type Figures = Record<string, [unit: string, ...values: number[]]>;
@@ -8,7 +8,7 @@ export type Figures = Record<string, [unit: string, ...values: number[]]>;
 /** Measures on fresh servers for each run and mode, once on PostgreSQL by default, and prints a column for each mode. */
 export async function compareModes(
   title: string,
-  options: BenchOptions,
+  options: BenchOptions & Pick<RigOptions, 'controllers'>,
   measure: (rig: Rig) => Promise<Figures>,
 ): Promise<void> {
   const { runs = 1, modes = ['postgres'] } = options;

@@ -22,6 +22,8 @@ export interface RigOptions {
   profile?: string;
   /** More flags for every `serve`. */
   flags?: string[];
+  /** Their work would be on both sides of a ratio, so they run only where a workload must become Healthy. */
+  controllers?: boolean;
 }
 
 const SERVERS = ['kube-apiserver', 'etcd', 'kube-controller-manager', 'postgres', 'java'];
@@ -31,7 +33,7 @@ function profiled(folder: string): Pick<SynclogOptions, 'bin' | 'env'> {
   return { bin: join(repositoryRoot, 'bench/profiled.js'), env: { BENCH_PROGRAM: program, BENCH_PROFILE_DIR: folder } };
 }
 
-/** Fresh servers for one measurement: a control plane, a Git repository and, by mode, PostgreSQL and Kafka. */
+/** Fresh servers for one measurement: etcd and the API server, a Git repository and, by mode, PostgreSQL and Kafka. */
 export class Rig {
   cluster!: ControlPlane;
   repository!: GitRepository;
@@ -142,7 +144,7 @@ export class Rig {
   }
 
   private async startCluster(): Promise<void> {
-    this.cluster = await startControlPlane();
+    this.cluster = await startControlPlane({ controllers: this.options.controllers ?? false, audit: false });
     const git = await startGitServer();
     this.endings.push(this.cluster.stop, git.stop);
     this.repository = git.createRepository('bench');

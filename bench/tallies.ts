@@ -1,6 +1,5 @@
 // What a stretch of time cost in requests, events and bytes.
 import pg from 'pg';
-import type { AuditEntry } from '../dev/cluster.js';
 import type { Json } from '../dev/kube-api.js';
 import type { Rig } from './rig.js';
 
@@ -13,9 +12,9 @@ export interface Period {
 
 const within = ({ fromMs, untilMs }: Period, time: string) => Date.parse(time) >= fromMs && Date.parse(time) < untilMs;
 
-function tally(keys: string[]): Tally {
+function tally(amounts: [key: string, amount: number][]): Tally {
   const counts: Tally = {};
-  for (const key of keys) counts[key] = (counts[key] ?? 0) + 1;
+  for (const [key, amount] of amounts) counts[key] = (counts[key] ?? 0) + amount;
   return counts;
 }
 
@@ -25,19 +24,26 @@ export function growth(before: Tally, after: Tally): Tally {
   return Object.fromEntries(Object.entries(after).map(([key, value]) => [key, value - (before[key] ?? 0)]));
 }
 
-function describeRequest({ verb, objectRef, requestURI, responseStatus }: AuditEntry): string {
-  const resource = objectRef ? [objectRef.resource, objectRef.subresource].filter(Boolean).join('/') : 'discovery';
-  const code = responseStatus?.code ?? 0;
-  return `${verb} ${resource}${requestURI.includes('dryRun=') ? ', dry-run' : ''}${code >= 400 ? `, ${code}` : ''}`;
+/** The API server's own bookkeeping, and the benchmark's creates. */
+const NOT_SYNCLOGS = /^(\w+ (leases|ipaddresses|\/readyz)|POST applications)\b/;
+
+/** The requests that the API server has answered since it started, by its own metrics. */
+export async function requestsAnswered(rig: Rig): Promise<Tally> {
+  const { body } = await rig.cluster.api.request('GET', '/metrics');
+  const samples = [...String(body).matchAll(/^apiserver_request_total\{(.*)\} (\S+)$/gm)];
+  const amounts = samples.map(([, labels = '', value]): [string, number] => {
+    const label = (name: string) => new RegExp(`\\b${name}="([^"]*)"`).exec(labels)?.[1] ?? '';
+    const resource = [label('resource'), label('subresource')].filter(Boolean).join('/');
+    const notes = [label('dry_run') && 'dry-run', Number(label('code')) >= 400 && label('code')].filter(Boolean);
+    return [[`${label('verb')} ${resource}`, ...notes].join(', '), Number(value)];
+  });
+  return tally(amounts.filter(([request]) => !NOT_SYNCLOGS.test(request)));
 }
 
-/** synclog's requests in the API server's audit log, by verb and resource. */
-export async function requestsIn(rig: Rig, period: Period): Promise<Tally> {
-  const entries = await rig.cluster.auditEntries('"username":"synclog"');
-  // A watch has an entry when it begins and another when it ends.
-  const requests = new Map(entries.map((entry) => [entry.auditID, entry]));
-  const inPeriod = [...requests.values()].filter((entry) => within(period, entry.requestReceivedTimestamp));
-  return tally(inPeriod.map(describeRequest));
+/** The appends that synclog has made since it started. */
+export async function appendsMade(rig: Rig): Promise<number> {
+  const metrics = await (await fetch(`${rig.synclog.url}/metrics`)).text();
+  return Number(/^synclog_append_duration_seconds_count (\S+)$/m.exec(metrics)?.[1]);
 }
 
 export async function allEvents(rig: Rig): Promise<Json[]> {
@@ -55,7 +61,7 @@ export async function allEvents(rig: Rig): Promise<Json[]> {
 }
 
 export function eventsIn(events: Json[], period: Period): Tally {
-  return tally(events.filter(({ time }) => within(period, time)).map(({ type }) => type));
+  return tally(events.filter(({ time }) => within(period, time)).map(({ type }) => [type, 1]));
 }
 
 /** Empty for the embedded database, which only its own process can open. */

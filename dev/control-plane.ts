@@ -9,6 +9,8 @@ import { toolPath } from './tools.js';
 export interface ControlPlaneOptions {
   /** Whether to run the controller manager. True by default. */
   controllers?: boolean;
+  /** Whether the API server keeps an audit log. True by default. */
+  audit?: boolean;
   apiServerArgs?: string[];
   /** Fills etcd before the API server first starts. */
   restore?: (etcdUrl: string) => Promise<void>;
@@ -36,6 +38,9 @@ const auditPolicy = {
     { level: 'Metadata' },
   ],
 };
+
+// The size is in megabytes: the log must stay one file.
+const auditArgs = ['--audit-policy-file=audit-policy.json', '--audit-log-path=audit.log', '--audit-log-maxsize=100000'];
 
 function writeServerFiles(folder: string): ClusterAddress['tokens'] & { controllers: string } {
   const token = randomUUID;
@@ -92,10 +97,6 @@ function apiServerDaemon(folder: string, admin: () => KubeCredentials, args: str
       '--service-account-key-file=sa.key',
       '--service-account-signing-key-file=sa.key',
       '--service-account-issuer=https://kubernetes.default.svc',
-      '--audit-policy-file=audit-policy.json',
-      '--audit-log-path=audit.log',
-      // In megabytes: the log must stay one file.
-      '--audit-log-maxsize=100000',
       ...args,
     ],
     cwd: folder,
@@ -146,7 +147,12 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   });
 
   const etcd = etcdDaemon(folder, etcdUrl, `http://127.0.0.1:${peerPort}`);
-  const apiServerArgs = [`--etcd-servers=${etcdUrl}`, `--secure-port=${port}`, ...(options.apiServerArgs ?? [])];
+  const apiServerArgs = [
+    `--etcd-servers=${etcdUrl}`,
+    `--secure-port=${port}`,
+    ...(options.audit === false ? [] : auditArgs),
+    ...(options.apiServerArgs ?? []),
+  ];
   const apiServer = apiServerDaemon(folder, credentials, apiServerArgs);
   await etcd.start();
   await options.restore?.(etcdUrl);

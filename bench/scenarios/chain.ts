@@ -50,5 +50,9 @@ async function measure(rig: Rig, count: number): Promise<Figures> {
 
 export function chain(options: BenchOptions): Promise<void> {
   const { apps = 20 } = options;
-  return compareModes(`A commit to a chain of ${apps} dependent applications`, options, (rig) => measure(rig, apps));
+  return compareModes(
+    `A commit to a chain of ${apps} dependent applications`,
+    { ...options, controllers: true },
+    (rig) => measure(rig, apps),
+  );
 }

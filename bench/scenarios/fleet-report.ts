@@ -11,6 +11,7 @@ export interface FloorRun {
 export interface Rollout extends FloorRun {
   requests: Tally;
   events: Tally;
+  appends: number;
   bytes: Tally;
 }
 
@@ -25,8 +26,11 @@ export interface FleetRun {
 
 type Results = Map<Mode, FleetRun[]>;
 
-const FIRST_SYNC_TARGET: Partial<Record<Mode, number>> = { embedded: 2.5, kafka: 3.5 };
-const MEMORY_TARGET_MIB: Record<Mode, number> = { embedded: 550, postgres: 250, kafka: 250 };
+const TARGETS = {
+  embedded: { first: 2.2, commit: 1, cpu: 1.5, memory: 280, single: 1.5 },
+  postgres: { first: 2.2, commit: 1, cpu: 1.5, memory: 170, single: 1.5 },
+  kafka: { first: 2.8, commit: 1.4, cpu: 2.5, memory: 190, single: 2 },
+} satisfies Record<Mode, unknown>;
 const ROLLOUTS = { first: 'first sync', commit: 'commit' } as const;
 
 /** A row with a cell for each mode. */
@@ -37,34 +41,23 @@ function row(results: Results, label: string, cell: (runs: FleetRun[], mode: Mod
 const heading = (results: Results): string[] => row(results, '', (_, mode) => MODES[mode]);
 
 function printTargets(floorSeconds: number, results: Results): void {
-  const floors = (runs: FleetRun[], of: (run: FleetRun) => number | undefined) =>
-    median(runs.map((run) => of(run) ?? NaN)) / floorSeconds;
-  const singleRatio = (runs: FleetRun[]) =>
-    median(runs.flatMap((run) => run.singleMs)) / median(runs.flatMap((run) => run.bareSingleMs));
-  const cells: Record<string, (runs: FleetRun[], mode: Mode) => string> = {
-    'First sync / floor': (runs, mode) =>
-      against(
-        floors(runs, (run) => run.first.seconds),
-        FIRST_SYNC_TARGET[mode],
-        '×',
-      ),
-    'Commit / floor': (runs) =>
-      against(
-        floors(runs, (run) => run.commit.seconds),
-        2,
-        '×',
-      ),
-    'CPU in the first sync / floor': (runs) =>
-      against(
-        floors(runs, (run) => run.first.cpu.synclog),
-        2,
-        '×',
-      ),
-    'Memory afterwards': (runs, mode) =>
-      against(median(runs.map((run) => run.pss.synclog ?? NaN)), MEMORY_TARGET_MIB[mode], ' MiB'),
-    'One application / bare': (runs) => against(singleRatio(runs), 2, '×'),
-  };
-  const rows = Object.entries(cells).map(([label, cell]) => row(results, label, cell));
+  const medianOf = (runs: FleetRun[], of: (run: FleetRun) => number | number[]) => median(runs.flatMap(of));
+  const floors = (runs: FleetRun[], of: (run: FleetRun) => number) => medianOf(runs, of) / floorSeconds;
+  const ourCpu = ({ first: { cpu } }: FleetRun) => total(cpu) - (cpu.cluster ?? 0);
+  const line = (label: string, target: keyof (typeof TARGETS)[Mode], unit: string, of: (runs: FleetRun[]) => number) =>
+    row(results, label, (runs, mode) => against(of(runs), TARGETS[mode][target], unit));
+  const rows = [
+    line('First sync / floor', 'first', '×', (runs) => floors(runs, (run) => run.first.seconds)),
+    line('Commit / floor', 'commit', '×', (runs) => floors(runs, (run) => run.commit.seconds)),
+    line('CPU in the first sync, with database and broker / floor', 'cpu', '×', (runs) => floors(runs, ourCpu)),
+    line('Memory afterwards', 'memory', ' MiB', (runs) => medianOf(runs, (run) => run.pss.synclog ?? NaN)),
+    line(
+      'One application / bare',
+      'single',
+      '×',
+      (runs) => medianOf(runs, (run) => run.singleMs) / medianOf(runs, (run) => run.bareSingleMs),
+    ),
+  ];
   printTable('Against the targets', [heading(results), ...rows]);
 }
 
@@ -83,6 +76,7 @@ function printFigures(apps: number, results: Results): void {
     line('… CPU of Kafka', 's', (run) => run[key].cpu.kafka),
     line('… CPU of the control plane', 's', (run) => run[key].cpu.cluster),
     line('… requests per application', '', (run) => total(run[key].requests) / apps),
+    line('… appends per sync', '', (run) => run[key].appends / apps),
     line('… events per sync', '', (run) => total(run[key].events) / apps),
     line('… event rows per sync', 'KiB', (run) => kibPerSync(run[key].bytes.events)),
     line('… blobs per sync', 'KiB', (run) => kibPerSync(run[key].bytes.blobs)),

@@ -4,7 +4,16 @@ import { toolPath } from '../../dev/tools.js';
 import type { BenchOptions } from '../options.js';
 import { figure, progress, seconds } from '../report.js';
 import { type Mode, MODES, Rig } from '../rig.js';
-import { allEvents, bytesStored, eventsIn, growth, type Period, requestsIn, type Tally } from '../tallies.js';
+import {
+  allEvents,
+  appendsMade,
+  bytesStored,
+  eventsIn,
+  growth,
+  type Period,
+  requestsAnswered,
+  type Tally,
+} from '../tallies.js';
 import { cpuSeconds, pssMiB, startedHere } from '../usage.js';
 import { applyBare, checkDeployed, deployment, dryRunAndApply, files, imageOf, names } from '../workload.js';
 import { type FleetRun, type FloorRun, printFleet, type Rollout } from './fleet-report.js';
@@ -16,20 +25,28 @@ function cpuByProgram(rig: Rig): Tally {
     synclog: cpuSeconds(rig.enginePids),
     postgres: cpuSeconds(startedHere('postgres')),
     kafka: cpuSeconds(startedHere('java')),
-    cluster: cpuSeconds(['kube-apiserver', 'etcd', 'kube-controller-manager'].flatMap(startedHere)),
+    cluster: cpuSeconds(['kube-apiserver', 'etcd'].flatMap(startedHere)),
   };
 }
 
-type Timed = Pick<Rollout, 'seconds' | 'cpu' | 'bytes'> & { period: Period };
+type Timed = FloorRun & { period: Period };
 
-/** The clock stops when the work is done. All else counts on until every process is quiet again. */
+/** The clock stops when the work is done. CPU counts on until every process is quiet again. */
 async function timed(rig: Rig, work: () => Promise<unknown>): Promise<Timed> {
-  const bytesBefore = await bytesStored(rig);
   const [cpuBefore, fromMs] = [cpuByProgram(rig), Date.now()];
   const elapsed = await seconds(work);
   await rig.settle();
-  const [cpu, period] = [growth(cpuBefore, cpuByProgram(rig)), { fromMs, untilMs: Date.now() }];
-  return { seconds: elapsed, cpu, period, bytes: growth(bytesBefore, await bytesStored(rig)) };
+  return { seconds: elapsed, cpu: growth(cpuBefore, cpuByProgram(rig)), period: { fromMs, untilMs: Date.now() } };
+}
+
+async function tallied(rig: Rig, work: () => Promise<unknown>): Promise<Omit<Rollout, 'events'> & Timed> {
+  const [bytes, requests, appends] = [await bytesStored(rig), await requestsAnswered(rig), await appendsMade(rig)];
+  return {
+    ...(await timed(rig, work)),
+    bytes: growth(bytes, await bytesStored(rig)),
+    requests: growth(requests, await requestsAnswered(rig)),
+    appends: (await appendsMade(rig)) - appends,
+  };
 }
 
 async function measureFloor(rig: Rig, apps: string[]): Promise<FloorRun> {
@@ -72,11 +89,11 @@ async function measureSynclog(rig: Rig, apps: string[]): Promise<FleetRun> {
   const firstRevision = rig.repository.commit(files(apps, 0));
   await rig.launch();
   await rig.settle();
-  const first = await timed(rig, () => Promise.all([rig.create(apps), rig.synced(apps, firstRevision)]));
+  const first = await tallied(rig, () => Promise.all([rig.create(apps), rig.synced(apps, firstRevision)]));
   await checkDeployed(rig.cluster.api, apps, 0);
 
   const nextRevision = rig.repository.commit(files(apps, 1));
-  const commit = await timed(rig, () => Promise.all([rig.sendWebhook(), rig.synced(apps, nextRevision)]));
+  const commit = await tallied(rig, () => Promise.all([rig.sendWebhook(), rig.synced(apps, nextRevision)]));
   await checkDeployed(rig.cluster.api, apps, 1);
   const pss = {
     synclog: pssMiB(rig.enginePids),
@@ -86,12 +103,12 @@ async function measureSynclog(rig: Rig, apps: string[]): Promise<FleetRun> {
 
   const singles = await measureSingleSyncs(rig, 'app-0');
   const events = await allEvents(rig);
-  const counted = async ({ period, ...rest }: Timed): Promise<Rollout> => ({
-    ...rest,
-    requests: await requestsIn(rig, period),
-    events: eventsIn(events, period),
-  });
-  return { first: await counted(first), commit: await counted(commit), pss, ...singles };
+  return {
+    first: { ...first, events: eventsIn(events, first.period) },
+    commit: { ...commit, events: eventsIn(events, commit.period) },
+    pss,
+    ...singles,
+  };
 }
 
 export async function fleet(options: BenchOptions): Promise<void> {
