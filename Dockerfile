@@ -17,13 +17,12 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+RUN npm run build
 
 FROM ${NODE_IMAGE}
 COPY --from=tools /opt/tools /opt/tools
 COPY --from=jsonnet /go/bin/jsonnet /opt/tools/bin/
 COPY --from=build /app/package.json /app/LICENSE /app/
-COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/k8s /app/k8s
 COPY --from=build /app/dist /app/dist
 RUN ln -s /app/dist/src/main.js /usr/local/bin/synclog \

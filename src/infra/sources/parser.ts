@@ -1,17 +1,15 @@
-import { dirname, extname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { deserialize, serialize } from 'node:v8';
 import pLimit from 'p-limit';
+import { nodeArguments } from '../../lib/node-arguments.js';
+import { packageFile } from '../../lib/package-root.js';
 import { formatBytes, LIMITS } from './limits.js';
 import { type JobAnswer, type JobInput, type JobName, type JobResult, PARSER_JOBS } from './parser-jobs.js';
 import { ProgramFailure, runProgram } from './program.js';
 import { SourceError } from './source-error.js';
 
-const HERE = fileURLToPath(import.meta.url);
 const NODE_ARGUMENTS = [
   `--max-old-space-size=${LIMITS.parserHeapBytes / 2 ** 20}`,
-  ...(extname(HERE) === '.ts' ? ['--import', 'tsx'] : []),
-  join(dirname(HERE), `parser-process${extname(HERE)}`),
+  ...nodeArguments(new URL('./parser-process.js', import.meta.url)),
 ];
 
 /**
@@ -40,7 +38,7 @@ export class Parser {
         args: NODE_ARGUMENTS,
         title,
         env: {},
-        cwd: dirname(HERE),
+        cwd: packageFile(),
         input,
         timeoutMs: LIMITS.parserTimeoutMs,
         maxOutputBytes: 2 * LIMITS.manifestBytes,

@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process';
 import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm, statfs } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { PGlite } from '@electric-sql/pglite';
 import { messageOf } from '../../../lib/logger.js';
+import { nodeArguments } from '../../../lib/node-arguments.js';
+import { packageFile } from '../../../lib/package-root.js';
 import type { Backend } from '../backend.js';
 import { lockFolder } from './folder-lock.js';
 import { pglitePool } from './pglite-socket.js';
@@ -89,9 +90,8 @@ async function create(folder: string): Promise<void> {
     if (name.startsWith(DRAFT)) await rm(join(dataDir, name), { recursive: true }).catch(() => undefined);
   }
   const draft = await mkdtemp(join(dataDir, DRAFT));
-  const library = createRequire(import.meta.url).resolve('@electric-sql/pglite');
-  const script = 'require(process.argv[1]).PGlite.create(process.argv[2]).then((db) => db.close())';
-  await promisify(execFile)(process.execPath, ['--liftoff-only', '-e', script, library, draft]);
+  const initdb = nodeArguments(new URL('./initdb-process.js', import.meta.url));
+  await promisify(execFile)(process.execPath, ['--liftoff-only', ...initdb, draft], { cwd: packageFile() });
   for (const name of ['.', ...(await readdir(draft, { recursive: true }))]) flush(join(draft, name));
   await rename(draft, folder);
   flush(dataDir);

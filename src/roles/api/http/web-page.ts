@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import type { NextFunction, Request, Response } from 'express';
 import helmet from 'helmet';
+import { packageFile } from '../../../lib/package-root.js';
 import { ApiError } from '../../../services/errors.js';
 import { SignInSetup } from '../../../services/sign-in/sign-in-setup.js';
 
-const WEB_ROOT = fileURLToPath(new URL('../../../../web', import.meta.url));
+const WEB_ROOT = packageFile('dist/web');
 const SERVER_PATHS = /^\/(api|auth|assets|healthz|readyz|metrics)(\/|$)/i;
 const SELF = ["'self'"];
 const NONE = ["'none'"];
