@@ -31,9 +31,10 @@ const SESSIONS = `
 const PASSES_FENCE = `
   CREATE OR REPLACE FUNCTION passes_fence(fence jsonb, tip streams, head bigint) RETURNS boolean LANGUAGE plpgsql AS $$
   BEGIN
+    IF (fence->>'version')::integer <> tip.version THEN RETURN false; END IF;
     IF fence ? 'epoch' THEN RETURN (fence->>'epoch')::bigint = tip.epoch; END IF;
     IF fence ? 'head' THEN RETURN (fence->>'head')::bigint = head; END IF;
-    IF fence ? 'version' THEN RETURN (fence->>'version')::integer = tip.version; END IF;
+    IF fence ? 'version' THEN RETURN true; END IF;
     -- The lock makes a takeover wait for this commit, so that the next holder reads all that this one wrote.
     PERFORM FROM leases WHERE name = fence#>>'{lease,name}' AND term = (fence#>>'{lease,term}')::bigint FOR SHARE;
     RETURN FOUND;

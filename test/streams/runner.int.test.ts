@@ -76,6 +76,76 @@ describe('a kind of stream that is no application', () => {
   });
 });
 
+describe('staged events', () => {
+  const origin = { actor: 'worker' };
+  const one = (type: string): any => [{ type, data: {} }];
+
+  /** Drives a stream that has one request, and gives its events by commit. `step` is called until it is answered twice. */
+  async function commitsOf(step: (claim: any, interfere: () => Promise<unknown>) => Promise<unknown>) {
+    const store = await newStore();
+    const stream = newStream();
+    const commits: string[][] = [];
+    await store.log.append({ stream, events: [event('Asked')] });
+    store.log.onAppended((_, events) => commits.push(events.map(({ type }) => type)));
+    const interfere = () => store.log.append({ stream, events: [event('Asked')] });
+    const reconciler = (claim) => ({
+      next: async () => ({
+        work: claim.state.Answered < 2 ? () => step(claim, interfere).then(() => true) : undefined,
+        wakeAt: null,
+      }),
+    });
+    const kind: any = { aggregate: timer, reconciler };
+    const cache = new DocumentCache(store.blobs);
+    const driver = new StreamDriver(store, new Recorders(store, cache), cache, new Shutdown(), logger);
+    const slot: any = { isLeft: false };
+    const failure = await driver
+      .drive({ kind, stream, due: false, slot, isOwned: () => true, announcedVersion: () => 0 })
+      .then(() => undefined, String);
+    if (!failure)
+      expect(driver.cachedState(stream)).toEqual(await new StreamFold(store, timer, stream).load(() => cache.open()));
+    return failure ? [...commits, failure] : commits;
+  }
+
+  it('share a commit with the next intent, and the last of them are committed before the stream rests', async () => {
+    const commits = await commitsOf(async (claim) => {
+      await claim.append(one('Announced'), origin);
+      await claim.stage(one('Answered'), origin);
+    });
+
+    expect(commits).toEqual([['Announced'], ['Answered', 'Announced'], ['Answered']]);
+  });
+
+  it('keep the outcome and drop the intent when another writer has come between', async () => {
+    const sent: number[] = [];
+    const commits = await commitsOf(async (claim, interfere) => {
+      await claim.append(one('Announced'), origin);
+      sent.push(claim.state.Asked);
+      await claim.stage(one('Answered'), origin);
+      if (sent.length === 1) await interfere();
+    });
+
+    expect(commits).toEqual([['Announced'], ['Asked'], ['Answered'], ['Announced'], ['Answered']]);
+    expect(sent).toEqual([1, 2]);
+  });
+
+  it('are committed while a slow effect goes on', async () => {
+    const commits = await commitsOf(
+      (claim) => new Promise<void>((committed) => void claim.stage(one('Answered'), origin, committed)),
+    );
+
+    expect(commits).toEqual([['Answered'], ['Answered']]);
+  });
+
+  it('are committed when the next step fails', async () => {
+    const commits = await commitsOf(async (claim) => {
+      await claim.stage(one('Answered'), origin);
+      throw new Error('a fault');
+    });
+
+    expect(commits).toEqual([['Answered'], 'Error: a fault']);
+  });
+});
+
 it('owes a recheck at its first deadline, however often new events would put it off', async () => {
   const control = { mayContinue: () => true, catchUp: async () => undefined };
   const deadline = { recheckAt: '2000-01-01T00:00:00.000Z' };

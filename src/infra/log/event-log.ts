@@ -39,6 +39,9 @@ export interface Append {
 /** Another has taken the writer's place. Nothing of the append was written. */
 export class FencedError extends Error {}
 
+/** The writer is still in charge, but the stream has grown past the version that it named. */
+export class OvertakenError extends FencedError {}
+
 interface Written {
   before: Before;
   events: Envelope[];
@@ -73,7 +76,7 @@ export class EventLog {
   async append(append: Append): Promise<Envelope[]> {
     const started = performance.now();
     const { before, events } = await this.writes.add(toEntry(append));
-    if (!before.accepted) throw new FencedError(`${append.stream}: ${whyFenced(append.fence, before)}`);
+    if (!before.accepted) throw fencedError(append, before);
     for (const listener of this.listeners) listener(performance.now() - started, events);
     return events;
   }
@@ -164,9 +167,10 @@ function onePerDigest<T extends { digest: string }>(items: T[]): T[] {
   return [...new Map(items.map((item) => [item.digest, item])).values()];
 }
 
-function whyFenced(fence: Fence | undefined, now: Before): string {
-  if (fence && 'epoch' in fence) return `epoch ${fence.epoch} was replaced by epoch ${now.epoch}`;
-  if (fence && 'lease' in fence) return `the lease "${fence.lease.name}" is no longer held`;
-  if (fence && 'version' in fence) return `the stream has grown to version ${now.version}`;
-  return `the log has grown to position ${now.position}`;
+function fencedError({ stream, fence = { head: NaN } }: Append, now: Before): FencedError {
+  if ('epoch' in fence && fence.epoch !== now.epoch)
+    return new FencedError(`${stream}: epoch ${fence.epoch} was replaced by epoch ${now.epoch}`);
+  if ('lease' in fence) return new FencedError(`${stream}: the lease "${fence.lease.name}" is no longer held`);
+  if ('version' in fence) return new OvertakenError(`${stream}: the stream has grown to version ${now.version}`);
+  return new FencedError(`${stream}: the log has grown to position ${now.position}`);
 }

@@ -5,7 +5,10 @@ import { join } from 'node:path';
 export type CrashPoint =
   'before-intent' | 'after-intent' | 'before-effect' | 'after-effect' | 'before-outcome' | 'after-outcome';
 
+const SIGNALS = ['SIGKILL', 'SIGSTOP'] as const;
+
 export interface CrashPoints {
+  isSet(point: CrashPoint): boolean;
   at(point: CrashPoint): void;
 }
 
@@ -15,9 +18,10 @@ export interface CrashPoints {
  */
 export function crashPointsFrom(folder: string | undefined): CrashPoints {
   return {
+    isSet: (point) => !!folder && SIGNALS.some((signal) => existsSync(join(folder, `${point}.${signal}`))),
     at(point) {
       if (!folder) return;
-      for (const signal of ['SIGKILL', 'SIGSTOP'] as const) {
+      for (const signal of SIGNALS) {
         const file = join(folder, `${point}.${signal}`);
         if (!existsSync(file)) continue;
         unlinkSync(file);

@@ -20,7 +20,7 @@ import { performEffects } from './effects/operation-effects.js';
 import type { ServeOptions } from '../../infra/config/options.js';
 import type { Claim } from '../runner/claim.js';
 import type { Reconciler, Step } from '../runner/stream-kind.js';
-import type { CrashPoints } from './crash-points.js';
+import type { CrashPoint, CrashPoints } from './crash-points.js';
 import type { EffectDeps } from './effects/deps.js';
 import type { SealedValueKeeper } from './sealed-value-keeper.js';
 import type { SyncMetrics } from './sync-metrics.js';
@@ -43,6 +43,7 @@ export interface ReconcilerDeps {
 export class ApplicationReconciler implements Reconciler {
   /** From the latest comparison. */
   private comparisons: ComparisonCache | undefined;
+  private hasStagedOutcome = false;
 
   constructor(
     private readonly claim: Claim<ApplicationState>,
@@ -93,7 +94,7 @@ export class ApplicationReconciler implements Reconciler {
   }
 
   private async stepApplication({ events, effects }: Decision<Lookup>, time: string): Promise<boolean> {
-    const decided = await this.claim.append(events, { actor: ACTORS.worker, time });
+    const decided = await this.claim.stage(events, { actor: ACTORS.worker, time });
     return (await this.lookUp(effects, false)) || decided;
   }
 
@@ -104,6 +105,7 @@ export class ApplicationReconciler implements Reconciler {
     const setup = subject && lookups.length > 0 && readSetup(subject, recorder.documents);
     if (!setup || 'problems' in setup) return false;
 
+    await this.commitOutcomes();
     this.comparisons = new ComparisonCache(comparisonBasis(setup));
     const job = { deps, recorder, state, setup, comparisons: this.comparisons };
     const patienceMs = lookups.some(({ type }) => type !== 'Compare') ? PATIENCE_MS.source : PATIENCE_MS.cluster;
@@ -117,7 +119,9 @@ export class ApplicationReconciler implements Reconciler {
     const changes = isRecheck
       ? outcomes.filter((outcome) => addsInformation(state, outcome, recorder.documents, false))
       : outcomes;
-    return this.claim.append(changes, { actor: ACTORS.worker });
+    // Dependent applications compare the position of a revision with that of their own refresh.
+    const isPlaced = changes.some(({ type }) => type === 'RevisionObserved');
+    return this.claim[isPlaced ? 'append' : 'stage'](changes, { actor: ACTORS.worker });
   }
 
   private async stepOperation(
@@ -127,16 +131,30 @@ export class ApplicationReconciler implements Reconciler {
   ): Promise<boolean> {
     const { crashPoints, metrics } = this.shared;
     const writes = effects.some(({ type }) => type === 'Write');
-    const origin = { actor: operation.actor, operation: operation.id };
-    if (writes) crashPoints.at('before-intent');
-    const decided = await this.claim.append(events, { time, ...origin });
+    const origin = { time, actor: operation.actor, operation: operation.id };
+    const count = (): void => {
+      for (const { type, data } of events) {
+        if (type === 'OperationSucceeded') metrics.countOperation(operation, 'Succeeded');
+        if (type === 'OperationFailed') metrics.countOperation(operation, data.phase);
+      }
+    };
+    if (writes) await this.passCommitted('before-intent');
+    const decided = await (writes ? this.claim.append(events, origin) : this.claim.stage(events, origin, count));
     if (writes) crashPoints.at('after-intent');
-
-    for (const { type, data } of events) {
-      if (type === 'OperationSucceeded') metrics.countOperation(operation, 'Succeeded');
-      if (type === 'OperationFailed') metrics.countOperation(operation, data.phase);
-    }
     return (await this.performForOperation(operation, effects)) || decided;
+  }
+
+  /** The outcome of a write shares a commit with the decisions that follow from it, but waits for no other effect. */
+  private async commitOutcomes(): Promise<void> {
+    if (this.hasStagedOutcome) await this.claim.commit();
+    this.hasStagedOutcome = false;
+  }
+
+  /** These points stand for a crash with all that came before them on record. */
+  private async passCommitted(point: CrashPoint): Promise<void> {
+    if (!this.shared.crashPoints.isSet(point)) return;
+    await this.claim.commit();
+    this.shared.crashPoints.at(point);
   }
 
   private async performForOperation(operation: OperationState, effects: OperationEffect[]): Promise<boolean> {
@@ -147,12 +165,12 @@ export class ApplicationReconciler implements Reconciler {
     if ('problems' in inputs)
       throw new Error(`an operation that cannot run has effects: ${inputs.problems.join('; ')}`);
 
-    const at: CrashPoints['at'] = effects.some(({ type }) => type === 'Write')
-      ? (point) => crashPoints.at(point)
-      : () => undefined;
+    const writes = effects.some(({ type }) => type === 'Write');
+    const at: CrashPoints['at'] = writes ? (point) => crashPoints.at(point) : () => undefined;
     const patienceMs = effects.some((effect) => !('task' in effect)) ? PATIENCE_MS.source : PATIENCE_MS.cluster;
     // A requested sync looks at everything afresh.
     const comparisons = operation.started.target ? this.comparisons : undefined;
+    await this.commitOutcomes();
     at('before-effect');
     const outcomes = await slot.leaveIfSlow(
       performEffects({ deps, recorder, state, operation, comparisons, render: operation.render, ...inputs }, effects),
@@ -161,8 +179,9 @@ export class ApplicationReconciler implements Reconciler {
     at('after-effect');
     const changes = outcomes.filter((outcome) => addsInformation(state, outcome, recorder.documents, true));
     at('before-outcome');
-    const appended = await this.claim.append(changes, { actor: operation.actor, operation: operation.id });
-    at('after-outcome');
+    const appended = await this.claim.stage(changes, { actor: operation.actor, operation: operation.id });
+    this.hasStagedOutcome = writes;
+    if (writes) await this.passCommitted('after-outcome');
     return appended;
   }
 }

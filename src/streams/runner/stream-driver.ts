@@ -4,7 +4,7 @@ import type { Versioned } from '../../domain/decider.js';
 import { describeEvent } from '../../domain/events/describe.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { ACTORS, asEvents, type EventType } from '../../domain/events/index.js';
-import { FencedError } from '../../infra/log/event-log.js';
+import { FencedError, OvertakenError } from '../../infra/log/event-log.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { LOGGER, type Logger } from '../../lib/logger.js';
 import type { Slot } from '../../lib/pool.js';
@@ -23,6 +23,8 @@ const FAULTS_BEFORE_REPORT = 3;
 const AFTER_FAULT_MS = 15_000;
 /** Counted in resources, with ten more for each stream. */
 const CACHE_SIZE = 30_000;
+/** A larger stream has large batches anyway, and is costly to fold again when it has been overtaken. */
+const MOST_STAGED_SIZE = 200;
 /** The events that also get a line in our output. */
 const MILESTONES = new Set<string>([
   'OperationStarted',
@@ -36,6 +38,8 @@ const MILESTONES = new Set<string>([
 interface CachedStream extends RecheckDeadline {
   state: Versioned;
   snapshotVersion: number;
+  /** It was overtaken, and stages nothing until its present work is done. */
+  isContended?: boolean;
 }
 
 export interface Assignment {
@@ -75,7 +79,10 @@ export class StreamDriver {
   async drive(assignment: Assignment): Promise<boolean> {
     const { stream } = assignment;
     try {
-      const rests = await this.claimAndReconcile(assignment);
+      const rests = await this.claimAndReconcile(assignment).catch((error: unknown) => {
+        if (!(error instanceof OvertakenError)) throw error;
+        return this.claimAndReconcile(assignment, true);
+      });
       this.faultCounts.delete(stream);
       return rests;
     } catch (error) {
@@ -85,31 +92,42 @@ export class StreamDriver {
     }
   }
 
-  private async claimAndReconcile(assignment: Assignment): Promise<boolean> {
+  private async claimAndReconcile(assignment: Assignment, wasOvertaken = false): Promise<boolean> {
     const { kind, stream, slot } = assignment;
     const { epoch, version } = await this.store.log.claim(stream);
     const fold = new StreamFold(this.store, kind.aggregate, stream);
+    // An overtaken state holds events that never reached the log.
+    if (wasOvertaken) this.cache.delete(stream);
     const cached = this.cache.get(stream) ?? (await startFrom(fold, assignment.due));
+    cached.isContended ||= wasOvertaken;
     const { state } = cached;
     if (state.version > version) this.abortOnLostEvents(stream);
     this.keep(kind, stream, cached);
 
     const recorder = this.recorders.open(stream, { epoch });
-    const claim = new Claim(state, recorder, slot, fold, this.documents, (events) => this.logMilestones(events));
+    const claim = new Claim(state, recorder, slot, fold, this.documents, {
+      onAppended: (events) => this.logMilestones(events),
+      mayStage: (recorded) =>
+        !cached.isContended &&
+        assignment.announcedVersion() <= recorded &&
+        (kind.sizeOf?.(state) ?? 0) <= MOST_STAGED_SIZE,
+    });
     try {
       if (state.version < version) await claim.catchUp();
       const reconciler = kind.reconciler(claim);
       const control = {
         mayContinue: (): boolean => assignment.isOwned() && !slot.isLeft,
         catchUp: async (): Promise<void> => {
-          if (assignment.announcedVersion() > state.version) await claim.catchUp();
+          if (assignment.announcedVersion() > claim.recordedVersion) await claim.catchUp();
         },
       };
-      const rest = await reconcileUntilRest(reconciler, control, cached);
+      const rest = await reconcileUntilRest(reconciler, control, cached).finally(() => claim.commit());
       if (!rest) return false;
 
       await reconciler.atRest?.();
-      if (state.version - cached.snapshotVersion >= EVENTS_PER_SNAPSHOT && (kind.maySnapshot?.(state) ?? true)) {
+      const isDone = kind.maySnapshot?.(state) ?? true;
+      if (isDone) cached.isContended = false;
+      if (isDone && state.version - cached.snapshotVersion >= EVENTS_PER_SNAPSHOT) {
         cached.snapshotVersion = state.version;
         await fold.saveSnapshot(state);
       }

@@ -9,6 +9,11 @@ import { DocumentCache, type DocumentSet } from './documents.js';
 /** Far less than the time after which a silent worker is replaced. */
 const FENCE_TRUST_MS = 2_000;
 
+/** Events with all that must be committed along with them. */
+export type Unsent = Required<Pick<Append, 'events' | 'blobs' | 'sealed'>>;
+
+type CommonOrigin = Omit<Origin, 'time'> & { time?: string };
+
 /** Appends to one stream, along with the blobs and sealed values that were written for those events. */
 export class Recorder {
   readonly documents: DocumentSet;
@@ -27,19 +32,33 @@ export class Recorder {
     this.vault = new Vault(store, stream, this.documents);
   }
 
-  /** An event's own `actor` and `operation` win over the common ones. The time is now, unless given. */
-  async append(
-    drafts: (Draft & Partial<Origin>)[],
-    common: Omit<Origin, 'time'> & { time?: string },
-  ): Promise<Envelope[]> {
+  append(drafts: (Draft & Partial<Origin>)[], common: CommonOrigin): Promise<Envelope[]> {
+    return this.send([this.prepare(drafts, common)]);
+  }
+
+  /**
+   * Takes the blobs and sealed values that were written since the last call. An event's own `actor` and `operation` win
+   * over the common ones. The time is now, unless given.
+   */
+  prepare(drafts: (Draft & Partial<Origin>)[], common: CommonOrigin): Unsent {
     const { time = new Date().toISOString() } = common;
     const events = drafts.map((draft) =>
       stamp(draft, { time, actor: draft.actor ?? common.actor, operation: draft.operation ?? common.operation }),
     );
-    const blobs = this.documents.takeBlobs();
-    const { stream, fence } = this;
+    return { events, blobs: this.documents.takeBlobs(), sealed: this.vault.takeSealed() };
+  }
+
+  /** One append for all the parts. Given a version, it holds only while that is the stream's last. */
+  async send(parts: Unsent[], version?: number): Promise<Envelope[]> {
+    const blobs = parts.flatMap((part) => part.blobs);
     const askedAtMs = performance.now();
-    const recorded = await this.store.log.append({ stream, events, blobs, sealed: this.vault.takeSealed(), fence });
+    const recorded = await this.store.log.append({
+      stream: this.stream,
+      events: parts.flatMap((part) => part.events),
+      blobs,
+      sealed: parts.flatMap((part) => part.sealed),
+      fence: version === undefined ? this.fence : { version, ...this.fence },
+    });
     this.fencedAtMs = askedAtMs;
     this.documents.share(blobs);
     return recorded;
@@ -54,12 +73,6 @@ export class Recorder {
       .then(() => (this.fencedAtMs = askedAtMs))
       .finally(() => (this.confirming = undefined));
     await this.confirming;
-  }
-
-  /** Drops what was written for events that turned out to add nothing. */
-  discard(): void {
-    this.documents.takeBlobs();
-    this.vault.takeSealed();
   }
 }
 
