@@ -33,6 +33,7 @@ resources:
   - worker.yaml
   - rbac/every-role.yaml
   - rbac/create-keys.yaml
+  - rbac/rotate-keys.yaml
   - rbac/api.yaml
   - rbac/api-diff.yaml
   - rbac/api-manage.yaml

@@ -28,7 +28,8 @@ metadata:
 rules:
   - apiGroups: ['']
     resources: [secrets]
-    resourceNames: [synclog-keys]
+    # The second holds the keys for a moment during a rotation.
+    resourceNames: [synclog-keys, synclog-keys-next]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

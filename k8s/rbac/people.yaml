@@ -55,3 +55,16 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [redact]
+---
+# An auditor who may also rotate the keys. It takes effect only where it is bound in the control namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: synclog-key-rotator
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications, applicationsets, appprojects]
+    verbs: [get, list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [rotate]

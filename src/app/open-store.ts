@@ -3,6 +3,7 @@ import { Clusters } from '../infra/cluster/clusters.js';
 import { namespaceRef } from '../domain/resource.js';
 import { openDatabase } from '../infra/log/database.js';
 import { type LogIdentity, openLogIdentity, readLogIdentity } from '../infra/log/identity.js';
+import { catchUpKeys } from '../infra/log/keys-in-use.js';
 import { createStore, type Store } from '../infra/log/store.js';
 import { clusterKeyStore } from '../infra/keys/cluster-key-store.js';
 import { fileKeyStore, generateKeys, Keyring, type KeyStore, loadKeyring } from '../infra/keys/keyring.js';
@@ -43,11 +44,9 @@ export async function openStore(options: StoreOptions, logger: Logger): Promise<
       if (makesKeys) await checkTopics(createStore(db, new Keyring(generateKeys()), logger));
       const store = createStore(db, await loadKeyring(keys, { mayCreate: isNew }), logger);
       if (!makesKeys) await checkTopics(store);
-      const identity = await openLogIdentity(store.log, {
-        cluster,
-        namespace: scope.controlNamespace,
-        keys: store.keyring.ids,
-      });
+      const { ids, knownIds } = store.keyring;
+      const identity = await openLogIdentity(store.log, { cluster, namespace: scope.controlNamespace, keys: ids }, knownIds);
+      await catchUpKeys(store);
       return { store, identity, clusters };
     } catch (error) {
       await db.close();

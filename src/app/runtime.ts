@@ -3,7 +3,8 @@ import { Registry } from 'prom-client';
 import { Clusters } from '../infra/cluster/clusters.js';
 import { CommonRules } from '../infra/log/common-rules.js';
 import { Inspector } from '../streams/application/effects/inspector.js';
-import { EventLog } from '../infra/log/event-log.js';
+import { followKeys } from '../streams/keys/follow-keys.js';
+import { EventLog, type Follower } from '../infra/log/event-log.js';
 import { LOG_IDENTITY, type LogIdentity } from '../infra/log/identity.js';
 import { STORE, type Store } from '../infra/log/store.js';
 import { Sources } from '../infra/sources/sources.js';
@@ -40,6 +41,7 @@ export class Runtime {
   readonly readiness = new Readiness();
   private madeConfig: ControlConfig | undefined;
   private madeSources: Sources | undefined;
+  private keyFollower: Follower | undefined;
 
   constructor(
     readonly options: ServeOptions,
@@ -72,6 +74,11 @@ export class Runtime {
       access: () => this.config.access(),
       logger: this.logger,
     }));
+  }
+
+  async followKeys(): Promise<void> {
+    this.keyFollower = await followKeys(this.store, this.logger);
+    this.readiness.add('keys', () => this.store.keyring.problem);
   }
 
   /** What any class of any role can ask Nest for. */
@@ -112,6 +119,7 @@ export class Runtime {
 
   async close(): Promise<void> {
     this.madeConfig?.stop();
+    await this.keyFollower?.stop();
     await Promise.all([this.madeSources?.close(), this.inspector.close(), this.applications.stop()]);
     this.clusters.close();
     await this.store.db.close();

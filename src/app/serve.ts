@@ -51,6 +51,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const runtime = new Runtime(options, logger, opened, shutdown);
   let app: NestExpressApplication | undefined;
   try {
+    await runtime.followKeys();
     if (options.roles.some((role) => role === 'worker' || role === 'api')) await checkSandbox(runtime);
     app = await createApp(runtime, logger);
     await app.listen(options.port, options.host);

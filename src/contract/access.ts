@@ -116,7 +116,7 @@ export const WhoQuery = z.strictObject({
     .string()
     .max(500)
     .regex(
-      /^(get|create|update|delete|sync|rollback|override|invoke|redact|(update|delete|action)\/.+)$/,
+      /^(get|create|update|delete|sync|rollback|override|invoke|redact|rotate|(update|delete|action)\/.+)$/,
       'must be an action of the policy',
     ),
   resource: z.enum(RESOURCES).default('applications'),

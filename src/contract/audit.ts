@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { HandOver, KeyIds, Resealed } from '../domain/events/keys.js';
 import { applicationFilter, Digest, Flag, Name, OperationId, period, place, Reason, text } from './common.js';
 
 export const Whoami = z.object({
@@ -31,23 +32,26 @@ export const ExportQuery = z.strictObject({
   ),
 });
 
+const handOvers = z.array(HandOver).max(1000).optional().describe("From the log's first key on, once it has been rotated");
+
 export const SignedCheckpoint = z.strictObject({
   kind: z.literal('checkpoint'),
   log: z.string(),
   position: z.int().positive(),
   runningHash: z.string().describe('Covers the hash of every event up to `position`, in order'),
   time: z.string(),
+  handOvers,
   publicKey: z.string(),
   signature: z.string(),
 });
 export type SignedCheckpoint = z.infer<typeof SignedCheckpoint>;
 
-export const PublicKey = z.object({ keyId: z.string(), publicKey: z.string().describe('Ed25519, as PEM') });
+export const PublicKey = z.object({ keyId: z.string(), publicKey: z.string().describe('Ed25519, as PEM'), handOvers });
 export type PublicKey = z.infer<typeof PublicKey>;
 
 export const VerifyBody = z.strictObject({
   checkpoint: SignedCheckpoint.optional().describe('A saved one, which the log has to agree with'),
-  publicKey: text(10_000).optional().describe('The PEM that must have signed it'),
+  publicKey: text(1_000_000).optional().describe('The PEM of a key that signed it, or that hand-overs tie to its signer'),
 });
 
 export const Verification = z.object({
@@ -67,6 +71,18 @@ export const Redaction = z.object({
   streams: z.array(z.string()).describe('Those that name it'),
 });
 export type Redaction = z.infer<typeof Redaction>;
+
+export const RotateKeysBody = z.strictObject({ reason: Reason.optional() });
+
+export const KeyRotation = z.object({
+  generation: z.int().describe('Of the new keys. The first keys are generation 1'),
+  position: z.int().describe('Of the `KeysRotated` event'),
+  keys: KeyIds,
+  place: z.string().describe('Where the keys are stored'),
+  resumed: z.boolean().describe('It finished a rotation that had been started before'),
+  resealed: Resealed,
+});
+export type KeyRotation = z.infer<typeof KeyRotation>;
 
 export const WebhookReceipt = z.object({
   refreshed: z.int().describe('How many applications the push concerns'),

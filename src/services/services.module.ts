@@ -24,6 +24,7 @@ import { TargetChecks } from './applications/target-checks.js';
 import { ToolOutputService } from './applications/tool-output.service.js';
 import { WaitingListService } from './applications/waiting-list.service.js';
 import { AuditService } from './audit/audit.service.js';
+import { KeysService } from './audit/keys.service.js';
 import { DoctorService } from './doctor/doctor.service.js';
 import { BlobsService } from './history/blobs.service.js';
 import { EventsService } from './history/events.service.js';
@@ -74,6 +75,7 @@ const USE_CASES = [
   ArgoServerService,
   AuditService,
   BlobsService,
+  KeysService,
   ClusterService,
   DiffService,
   DoctorService,

@@ -123,6 +123,10 @@ describe('the rights of the roles, without the optional ones for diffs and for m
   it.each([
     ['get namespaces/kube-system', 'elsewhere', roles],
     ['get secrets/synclog-keys', 'at home', roles],
+    ['get secrets/synclog-keys-next', 'at home', roles],
+    ['delete secrets/synclog-keys', 'at home', ['api', 'worker']],
+    ['delete secrets/synclog-keys-next', 'at home', ['api', 'worker']],
+    ['delete secrets/argocd-secret', 'at home', ['worker']],
     ['create secrets', 'at home', roles],
     ['watch secrets', 'at home', ['api', 'watcher', 'worker']],
     ['create tokenreviews.authentication.k8s.io', 'elsewhere', ['api', 'worker']],

@@ -1,7 +1,8 @@
 import { applicationFilter } from '../client/application-name.js';
 import { connect } from '../client/client.js';
+import { type ExitCode, exitCodeOf } from '../exit.js';
 import { saveFile } from '../files.js';
-import { present, toJson } from '../output/format.js';
+import { count, present, toJson } from '../output/format.js';
 import { note, print } from '../output/terminal.js';
 import { readPeriod } from '../times.js';
 import type { OutputFlags } from './applications.js';
@@ -47,7 +48,8 @@ export async function checkpoint(flags: SaveFlags): Promise<void> {
 }
 
 export async function publicKey(flags: SaveFlags): Promise<void> {
-  const { keyId, publicKey: pem } = await (await connect(flags)).call('publicKey');
+  const { keyId, ...key } = await (await connect(flags)).call('publicKey');
+  const pem = (await import('../../infra/log/signing.js')).publicKeyFile(key);
   if (flags.out === '-') return print(pem.trimEnd());
   await saveFile(flags.out, [pem]);
   print(`Wrote the key ${keyId} to ${flags.out}.`);
@@ -59,4 +61,16 @@ export async function redact(digest: string, flags: OutputFlags & { reason: stri
   await present(flags.output, redaction, ({ position }) =>
     print(`Erased ${body.digest}. That is on record at position ${position}.`),
   );
+}
+
+export async function rotateKeys(flags: OutputFlags & { reason?: string }): Promise<ExitCode> {
+  const rotation = await (await connect(flags)).call('rotateKeys', { body: { reason: flags.reason } }, { silenceMs: 0 });
+  await present(flags.output, rotation, ({ generation, position, keys, place, resumed, resealed }) => {
+    if (resumed) print('Went on with a rotation that had not finished.');
+    print(`Generation ${generation} of the keys is in use since position ${position}. Its signing key is ${keys.signing}.`);
+    print(`Sealed ${count(resealed.values, 'value')} and ${count(resealed.sessions, 'session')} again.`);
+    if (resealed.unreadable > 0) print(`No key opens ${count(resealed.unreadable, 'other')}, left as found.`, 'red');
+    note(`Back up ${place} now: earlier copies no longer open this log. Give auditors the output of \`synclog public-key\`.`);
+  });
+  return exitCodeOf(rotation.resealed.unreadable === 0);
 }

@@ -3,7 +3,7 @@ import { verifyBundleAgainst } from '../../services/audit/bundle-checkpoint.js';
 import { verifyBundle } from '../../services/audit/bundle-read.js';
 import { Checkpoint, parseCheckpoint } from '../../infra/log/checkpoints.js';
 import { joinKubeAudit, type KubeAuditReport, type UnannouncedWrite } from '../../services/audit/kube-audit.js';
-import { checkSignature, type Signer, trustedKeyId } from '../../infra/log/signing.js';
+import { checkSignature, type Signer, trustIn, withHandOvers } from '../../infra/log/signing.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { INTENT_TYPES } from '../../domain/events/intents.js';
 import { type Client, connect, RefusedError } from '../client/client.js';
@@ -40,7 +40,7 @@ export async function verify(flags: VerifyFlags): Promise<ExitCode> {
   if (flags.kubeUser && !flags.kubeAudit) throw new Error('--kube-user needs --kube-audit.');
   const publicKey = flags.publicKey && readTextFile(flags.publicKey);
   const report = flags.bundle ? await verifyFile(flags.bundle, flags, publicKey) : await verifyLog(flags, publicKey);
-  await present<Report>(flags.output, report, () => printReport(flags.bundle ? 'The bundle' : 'The log', report));
+  await present<Report>(flags.output, report, () => printReport(flags.bundle ? 'The bundle' : 'The log', report, trustIn(publicKey).keyId));
   return exitCodeOf(report.ok);
 }
 
@@ -51,7 +51,7 @@ function verifyFile(file: string, { checkpoint }: VerifyFlags, publicKey: string
 }
 
 async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Promise<Report> {
-  const trustedId = trustedKeyId(publicKey);
+  const trust = trustIn(publicKey);
   const saved = flags.checkpoint ? readCheckpoint(flags.checkpoint) : undefined;
   const client = await connect(flags);
   // A key alone asks whether this server signs with it.
@@ -59,7 +59,8 @@ async function verifyLog(flags: VerifyFlags, publicKey: string | undefined): Pro
   const verification = await client.call('verify', { body: { checkpoint, publicKey } }, { silenceMs: 0 });
 
   // The signature is checked here too: whether the key is the trusted one is not for the server to say.
-  const signer = checkpoint && checkSignature(checkpoint, trustedId);
+  const handOvers = checkpoint && (await client.call('publicKey')).handOvers;
+  const signer = checkpoint && checkSignature(checkpoint, withHandOvers(trust, handOvers));
   const isForged = signer !== undefined && 'problem' in signer;
   const problems =
     isForged && verification.ok
@@ -107,7 +108,7 @@ async function joinWithIntents(client: Client, file: string, users: string[] | u
   throw new Error(`${file} holds no write that synclog announced, so its user is not known. Name it with --kube-user.`);
 }
 
-function printReport(subject: string, { events, problems, signer, checkpoint, covered, kubeAudit }: Report): void {
+function printReport(subject: string, { events, problems, signer, checkpoint, covered, kubeAudit }: Report, trustedId: string | undefined): void {
   if (problems.length === 0) {
     const agreement = checkpoint === undefined ? '' : `, in agreement with the checkpoint at position ${checkpoint}`;
     print(`${subject} verifies: ${count(events, 'event')}${agreement}.`, 'green');
@@ -117,7 +118,9 @@ function printReport(subject: string, { events, problems, signer, checkpoint, co
     print(`${subject} does not verify:`, 'red');
     for (const { message } of problems) print(`  ${oneLine(message)}`);
   }
-  if (signer?.verified) print(`Signed by the key that you gave (${signer.keyId}).`);
+  if (signer?.verified && signer.keyId !== trustedId)
+    print(`Signed by the key ${signer.keyId}, which a signed hand-over ties to the one that you gave (${trustedId}).`);
+  else if (signer?.verified) print(`Signed by the key that you gave (${signer.keyId}).`);
   else if (signer)
     print(
       `The signer is unverified: the key ${signer.keyId} could be anybody's. Give --public-key to check it.`,

@@ -60,6 +60,12 @@ export function defineAuditCommands(program: Command): void {
     .addOption(outputOption())
     .action(action(async (flags: VerifyFlags) => (await import('../commands/verify.js')).verify(flags)));
 
+  const keys = program.command('keys').description('The keys that seal values and sign checkpoints');
+  clientCommand(keys, 'rotate', 'Replace the keys while synclog runs, or finish doing so')
+    .option('--reason <text>', 'why; it goes on record', nonEmpty)
+    .addOption(outputOption())
+    .action(action(async (flags: OutputFlags & { reason?: string }) => (await records()).rotateKeys(flags)));
+
   clientCommand(program, 'redact <digest>', 'Erase a blob that should never have been stored')
     .requiredOption('--reason <text>', 'why; it goes on record', nonEmpty)
     .addOption(outputOption())

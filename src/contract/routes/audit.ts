@@ -26,6 +26,14 @@ export const auditRoutes = {
     access: 'token',
     response: audit.PublicKey,
   },
+  rotateKeys: {
+    method: 'POST',
+    path: '/api/v1/key-rotations',
+    summary: 'Rotate the keys, or go on with a rotation that did not finish',
+    access: 'rotate',
+    body: audit.RotateKeysBody,
+    response: audit.KeyRotation,
+  },
   verify: {
     method: 'POST',
     path: '/api/v1/verify',

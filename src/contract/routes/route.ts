@@ -22,6 +22,7 @@ export const ACCESS = {
   object: '`get`, `update` or `delete` on the object, as the method says.',
   objects: 'Any valid token. The answer holds only the objects that the caller may `get`.',
   audit: 'The verb `get` on all applications and projects.',
+  rotate: 'The verb `get` on all applications and projects, and `rotate` on applications in the control namespace.',
   redact: 'The verb `get` on all applications and projects, and `redact` on applications in the control namespace.',
 } as const;
 

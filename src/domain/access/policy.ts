@@ -31,7 +31,7 @@ const SETTINGS =
 const VIEWED =
   'applications applicationsets logs certificates clusters repositories write-repositories projects accounts gpgkeys';
 const MANAGED = {
-  applications: 'create update update/* delete delete/* sync rollback override action/* redact',
+  applications: 'create update update/* delete delete/* sync rollback override action/* redact rotate',
   applicationsets: 'create update delete',
   certificates: 'create update delete',
   clusters: 'create update delete',

@@ -1,7 +1,7 @@
 import type { TokenOwner } from '../events/access.js';
 import type { ApplicationId } from '../streams.js';
 
-/** Argo CD's actions, and `redact`. Those with a slash are about one resource of an application. */
+/** Argo CD's actions, `redact` and `rotate`. Those with a slash are about one resource of an application. */
 export type Action =
   | 'get'
   | 'create'
@@ -11,6 +11,7 @@ export type Action =
   | 'rollback'
   | 'override'
   | 'invoke'
+  | 'rotate'
   | 'redact'
   | `${'update' | 'delete' | 'action'}/${string}`;
 

@@ -46,6 +46,11 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>, actor: string) => 
   CallerWriteSucceeded: ({ action, resource, inferred }) =>
     `${name(resource)}: ${action} done${note(inferred && 'read off the object after a lost answer')}`,
   CallerWriteFailed: ({ action, resource, message }) => `${name(resource)}: ${action} failed: ${message}`,
+  KeyRotationStarted: ({ generation, reason }) => `about to store generation ${generation} of the keys${note(reason)}`,
+  KeysRotated: ({ generation, keys }) => `generation ${generation} in use, with the signing key ${keys.signing}`,
+  KeyRotationFinished: ({ generation, resealed: { values, sessions } }) =>
+    `sealed again under generation ${generation}: values ${values}, sessions ${sessions}`,
+  KeyRotationFailed: ({ generation, message }) => `generation ${generation} was not stored: ${message}`,
   BlobRedacted: ({ digest, reason }) => `${digest} erased: ${reason}`,
 
   ApplicationObserved: ({ changed, manager, control }) =>

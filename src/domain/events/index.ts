@@ -7,6 +7,7 @@ import { causeEvents } from './causes.js';
 import { comparingEvents } from './comparing.js';
 import type { Envelope, UnrecordedEvent } from './envelope.js';
 import { guardRailEvents } from './guard-rails.js';
+import { keyEvents } from './keys.js';
 import { noticeEvents } from './notices.js';
 import { setEvents } from './sets.js';
 import { syncingEvents } from './syncing.js';
@@ -17,6 +18,7 @@ import { writeEvents } from './writes.js';
 /** The schema of each type's `data`. A change to a released one needs an entry in `EVENT_CHANGES`. */
 export const eventSchemas = {
   ...systemEvents,
+  ...keyEvents,
   ...watchingEvents,
   ...causeEvents,
   ...comparingEvents,

@@ -34,4 +34,6 @@ export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
   DependenciesObserved: [{}],
   RollbackTriggered: [{}],
   ApplicationPaused: [{}],
+  // A process that passed over it would go on with retired keys.
+  KeysRotated: [{}],
 };

@@ -1,134 +1,210 @@
-import {
-  createCipheriv,
-  createDecipheriv,
-  createHash,
-  createHmac,
-  createPrivateKey,
-  createPublicKey,
-  createSecretKey,
-  generateKeyPairSync,
-  type KeyObject,
-  randomBytes,
-  randomUUID,
-  sign,
-} from 'node:crypto';
-import { link, mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { z } from 'zod';
+import { createCipheriv, createDecipheriv, createHmac, randomBytes, sign } from 'node:crypto';
+import type { HandOver, KeyIds } from '../../domain/events/keys.js';
+import { canonicalJson } from '../../lib/json.js';
+import { generateKeys, type Generation, hasAllOf, type Keys, parseKeys, sameIds } from './generations.js';
+import type { KeyStore } from './key-store.js';
 
-const KEY_BYTES = 32;
+export { generateKeys, publicKeyId } from './generations.js';
+export { fileKeyStore, type KeyStore } from './key-store.js';
+export type { KeyIds };
+
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const CIPHER = 'aes-256-gcm';
 
-const Bytes = z.base64().transform((text) => Buffer.from(text, 'base64'));
-const SecretKey = Bytes.refine((key) => key.length === KEY_BYTES);
-const KeysFile = z.object({ format: z.literal(1), digest: SecretKey, sealing: SecretKey, signing: Bytes });
-
-export interface KeyIds {
-  digest: string;
-  sealing: string;
-  signing: string;
+/** An event that put keys to use: `LogCreated` or `KeysRotated`. */
+export interface KeysInUse {
+  position: number;
+  time: string;
+  keys: KeyIds;
 }
 
-export class Keyring {
-  /** Derived from the keys, so that one id never names two of them. */
-  readonly ids: KeyIds;
-  /** The Ed25519 key that checks our signatures, as PEM. */
+export interface SigningKey {
+  /** The Ed25519 key that checks its signatures, as PEM. */
   readonly publicKey: string;
-  readonly #digestKey: KeyObject;
-  readonly #saltKey: KeyObject;
-  readonly #messageKey: KeyObject;
-  readonly #sealingKey: KeyObject;
-  readonly #signingKey: KeyObject;
+  /** Those that lead up to it from the log's first key. */
+  readonly handOvers: HandOver[];
+  /** An Ed25519 signature, in base64. */
+  sign(content: string | Uint8Array): string;
+}
 
-  /** Takes the text that `generateKeys` makes. */
-  constructor(text: string) {
-    try {
-      const keys = KeysFile.parse(JSON.parse(text));
-      this.#digestKey = createSecretKey(keys.digest);
-      this.#saltKey = deriveKey(keys.digest, 'blob salts');
-      this.#messageKey = deriveKey(keys.digest, 'messages');
-      this.#sealingKey = createSecretKey(keys.sealing);
-      this.#signingKey = createPrivateKey({ key: keys.signing, format: 'der', type: 'pkcs8' });
-      this.publicKey = createPublicKey(this.#signingKey).export({ type: 'spki', format: 'pem' }).toString();
-      this.ids = { digest: keyId(keys.digest), sealing: keyId(keys.sealing), signing: publicKeyId(this.publicKey) };
-    } catch {
-      // The parser's own error may quote the keys.
-      throw new Error('The stored keys are damaged, or are not keys that synclog made. Restore them from a backup.');
-    }
+/** The log has gone on to keys that this process cannot get. */
+export class StaleKeysError extends Error {}
+
+/** Seals, signs and authenticates with the generation in use, and opens and checks with all of them. */
+export class Keyring implements SigningKey {
+  #keys: Keys;
+  /** The newest, until a log says otherwise. */
+  #current: Generation;
+  #history: (KeysInUse & { generation: Generation })[] = [];
+  #handOvers: HandOver[] = [];
+  #stale: StaleKeysError | undefined;
+
+  /** Takes the text that `generateKeys` makes, and where to read it again after a rotation. */
+  constructor(
+    text: string,
+    readonly source?: KeyStore,
+  ) {
+    this.#keys = parseKeys(text);
+    this.#current = this.#keys.generations.at(-1) as Generation;
   }
 
+  /** Of the keys in use. They are derived from the keys, so that one id never names two of them. */
+  get ids(): KeyIds {
+    return this.#current.ids;
+  }
+
+  get generation(): number {
+    return this.#current.number;
+  }
+
+  /** Of each generation that is stored, oldest first. */
+  get knownIds(): KeyIds[] {
+    return this.#keys.generations.map(({ ids }) => ids);
+  }
+
+  get publicKey(): string {
+    return this.#current.publicKey;
+  }
+
+  get handOvers(): HandOver[] {
+    return this.#handOvers;
+  }
+
+  /** Why this process cannot use the log's keys, if it cannot. */
+  get problem(): string | null {
+    return this.#stale?.message ?? null;
+  }
+
+  /** The same in every generation: digests on record are compared with new ones, to tell whether anything changed. */
   digest(content: string | Uint8Array): string {
-    return createHmac('sha256', this.#digestKey).update(content).digest('hex');
+    return createHmac('sha256', this.#keys.digest).update(content).digest('hex');
   }
 
   /** Under a key of its own: digests are on record for good, and must not give back the salt of a redacted blob. */
   salt(content: Uint8Array): Uint8Array {
-    return createHmac('sha256', this.#saltKey).update(content).digest();
+    return createHmac('sha256', this.#keys.salt).update(content).digest();
   }
 
   /** Proves to our other processes that we sent a message. Under a key of its own, as users can have text digested. */
   authenticate(content: string): string {
-    return createHmac('sha256', this.#messageKey).update(content).digest('base64');
+    return macOf(this.#current, content);
+  }
+
+  /** The generation that made the MAC, if any did. */
+  generationOfMac(content: string, mac: string): number | undefined {
+    return this.#keys.generations.findLast((generation) => macOf(generation, content) === mac)?.number;
+  }
+
+  /** What `authenticate` gave before each rotation, and when that ended. */
+  retiredMacs(content: string): { mac: string; retiredAtMs: number }[] {
+    return this.#keys.generations.flatMap((generation) => {
+      const successor = this.#history.find((later) => later.generation.number > generation.number);
+      return successor ? [{ mac: macOf(generation, content), retiredAtMs: Date.parse(successor.time) }] : [];
+    });
   }
 
   /** The result opens only under the same `context`, so it cannot be moved to another row. */
   seal(plain: Uint8Array, context: string): Uint8Array {
+    if (this.#stale) throw this.#stale;
     const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.#sealingKey, nonce).setAAD(Buffer.from(context));
+    const cipher = createCipheriv(CIPHER, this.#current.sealing, nonce).setAAD(Buffer.from(context));
     return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
   unseal(sealed: Uint8Array, context: string): Uint8Array {
-    try {
-      const nonce = sealed.subarray(0, NONCE_BYTES);
-      const decipher = createDecipheriv(CIPHER, this.#sealingKey, nonce, { authTagLength: TAG_BYTES });
-      decipher.setAAD(Buffer.from(context)).setAuthTag(sealed.subarray(-TAG_BYTES));
-      return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-    } catch {
-      throw new Error(`A sealed value does not open with sealing key ${this.ids.sealing}: it is damaged or misplaced.`);
+    const opened = this.tryUnseal(sealed, context);
+    if (opened) return opened.plain;
+    const keys = this.knownIds.map(({ sealing }) => sealing).join(' or ');
+    throw new Error(`A sealed value does not open with sealing key ${keys}: it is damaged or misplaced.`);
+  }
+
+  tryUnseal(sealed: Uint8Array, context: string): { plain: Uint8Array; generation: number } | undefined {
+    for (const generation of this.#keys.generations.toReversed()) {
+      const plain = decrypt(generation, sealed, context);
+      if (plain) return { plain, generation: generation.number };
     }
+    return undefined;
   }
 
-  /** An Ed25519 signature, in base64. */
   sign(content: string | Uint8Array): string {
-    return sign(null, Buffer.from(content), this.#signingKey).toString('base64');
+    return signWith(this.#current, content);
+  }
+
+  /** The key in use now, for signatures that must all be by one. */
+  signingKey(): SigningKey {
+    const generation = this.#current;
+    const { publicKey, handOvers } = this;
+    return { publicKey, handOvers, sign: (content) => signWith(generation, content) };
+  }
+
+  /** Takes in the generations that have been stored since. It never lets go of one. */
+  async reload(): Promise<void> {
+    const text = await this.source?.read();
+    const keys = text ? parseKeys(text) : undefined;
+    if (keys && hasAllOf(keys, this.#keys)) this.#keys = keys;
+  }
+
+  /** Goes on to the last keys of a log. `history` is oldest first. */
+  async adopt(log: string, history: KeysInUse[]): Promise<void> {
+    // Two readings of the log can arrive out of order.
+    if (history.length <= this.#history.length) return;
+    const find = ({ keys }: KeysInUse): Generation | undefined =>
+      this.#keys.generations.find(({ ids }) => sameIds(ids, keys));
+    if (!history.every(find)) await this.reload();
+    if (history.length <= this.#history.length) return;
+
+    const found = history.map((step) => ({ ...step, generation: find(step) ?? this.#refuse(step) }));
+    const handOvers: HandOver[] = [];
+    this.#current = found.reduce((previous, step) => {
+      // Whoever can write to the database must not get a leaked key back into use.
+      if (step.generation.number <= previous.generation.number)
+        throw new Error(`The log is damaged: the event at position ${step.position} names keys that were retired.`);
+      handOvers.push(handOver(log, step.position, previous.generation, step.generation));
+      return step;
+    }).generation;
+    [this.#history, this.#handOvers, this.#stale] = [found, handOvers, undefined];
+  }
+
+  #refuse({ position, keys }: KeysInUse): never {
+    this.#stale = new StaleKeysError(
+      `The keys were rotated at position ${position}, and the new ones (signing key ${keys.signing}) are not in ` +
+        `${this.source?.place ?? 'those given'}. Put the current keys there.`,
+    );
+    throw this.#stale;
   }
 }
 
-function deriveKey(key: Uint8Array, use: string): KeyObject {
-  return createSecretKey(createHash('sha256').update(`${use}:`).update(key).digest());
+function macOf({ authentication }: Generation, content: string): string {
+  return createHmac('sha256', authentication).update(content).digest('base64');
 }
 
-function keyId(key: Uint8Array): string {
-  return createHash('sha256').update(key).digest('hex').slice(0, 32);
+function signWith({ signing }: Generation, content: string | Uint8Array): string {
+  return sign(null, Buffer.from(content), signing).toString('base64');
 }
 
-export function publicKeyId(pem: string): string {
-  return keyId(createPublicKey(pem).export({ type: 'spki', format: 'der' }));
+function decrypt({ sealing }: Generation, sealed: Uint8Array, context: string): Uint8Array | undefined {
+  try {
+    const decipher = createDecipheriv(CIPHER, sealing, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
+    decipher.setAAD(Buffer.from(context)).setAuthTag(sealed.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+  } catch {
+    return undefined;
+  }
 }
 
-export function generateKeys(): string {
-  const keys = {
-    format: 1,
-    digest: randomBytes(KEY_BYTES).toString('base64'),
-    sealing: randomBytes(KEY_BYTES).toString('base64'),
-    signing: generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'der' }).toString('base64'),
-  };
-  return `${JSON.stringify(keys, null, 2)}\n`;
-}
-
-export interface KeyStore {
-  read(): Promise<string | null>;
-  /** Does nothing if there are keys already. */
-  createIfAbsent(text: string): Promise<void>;
+/** Ed25519 draws no random number, so every process makes the very same one. */
+function handOver(log: string, position: number, previous: Generation, next: Generation): HandOver {
+  const keys = { previousKey: previous.publicKey, publicKey: next.publicKey };
+  const statement = { kind: 'hand-over' as const, log, position, ...keys };
+  const text = canonicalJson(statement);
+  return { ...statement, previousSignature: signWith(previous, text), signature: signWith(next, text) };
 }
 
 /** Reads back what is stored instead of using what it made, so that racing starters agree. */
 export async function loadKeyring(store: KeyStore, { mayCreate = true } = {}): Promise<Keyring> {
   const existing = await store.read();
-  if (existing !== null) return new Keyring(existing);
+  if (existing !== null) return new Keyring(existing, store);
   if (!mayCreate) {
     throw new Error(
       'This log has keys, and they are missing. Restore its keys file, or the Secret synclog-keys, from your backup.',
@@ -137,31 +213,5 @@ export async function loadKeyring(store: KeyStore, { mayCreate = true } = {}): P
   await store.createIfAbsent(generateKeys());
   const created = await store.read();
   if (created === null) throw new Error('The keys were gone right after they were stored.');
-  return new Keyring(created);
-}
-
-export function fileKeyStore(path: string): KeyStore {
-  return {
-    read: () => readFile(path, 'utf8').catch(nullOn('ENOENT')),
-    async createIfAbsent(text) {
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      // A link appears whole or not at all and, unlike a rename, never replaces a rival's keys.
-      const draft = `${path}.${randomUUID()}`;
-      try {
-        await writeFile(draft, text, { mode: 0o600, flush: true });
-        await link(draft, path).catch(nullOn('EEXIST'));
-      } finally {
-        await rm(draft, { force: true });
-      }
-      const folder = await open(dirname(path));
-      await folder.sync().finally(() => folder.close());
-    },
-  };
-}
-
-function nullOn(code: string): (error: NodeJS.ErrnoException) => null {
-  return (error) => {
-    if (error.code !== code) throw error;
-    return null;
-  };
+  return new Keyring(created, store);
 }

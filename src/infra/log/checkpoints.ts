@@ -1,12 +1,14 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { HandOver } from '../../domain/events/keys.js';
 import { textAt } from '../../lib/json.js';
 import type { Queryable } from './database.js';
 import { Hash, parseAs } from './envelope-schema.js';
 import { ZERO_HASH } from './hash.js';
+import { catchUpKeys } from './keys-in-use.js';
 import { readHead } from './read-events.js';
 import type { Store } from './store.js';
-import { checkSignature, signedFields, signStatement } from './signing.js';
+import { checkSignature, handOversOf, signedFields, signStatement, trustOf } from './signing.js';
 
 const HASHES_PER_READ = 5000;
 
@@ -16,6 +18,7 @@ export const Checkpoint = z.strictObject({
   position: z.int().positive(),
   runningHash: Hash.describe('Covers the hash of every event up to `position`, in order'),
   time: z.string(),
+  handOvers: z.array(HandOver).optional(),
   ...signedFields,
 });
 export type Checkpoint = z.infer<typeof Checkpoint>;
@@ -58,8 +61,9 @@ export async function latestCheckpoint({ db, log, keyring }: Store): Promise<Che
   if (stored && !last)
     throw new DamagedLogError(`The stored checkpoint of position ${stored.position} has been edited`);
   const head = await readHead(db);
+  await catchUpKeys({ db, keyring });
   if (last) {
-    const signer = checkSignature(last, keyring.ids.signing);
+    const signer = checkSignature(last, trustOf(keyring));
     if ('problem' in signer)
       throw new DamagedLogError(`The stored checkpoint of position ${stored.position} ${signer.problem}`);
     if (last.position > head) throw new DamagedLogError(`The log ends at position ${head}, before its last checkpoint`);
@@ -74,7 +78,7 @@ export async function latestCheckpoint({ db, log, keyring }: Store): Promise<Che
   const runningHash = await hashEvents(db, last?.runningHash ?? ZERO_HASH, last?.position ?? 0, head);
   const time = new Date().toISOString();
   const statement = { kind: 'checkpoint' as const, log: id, position: head, runningHash, time };
-  const checkpoint = signStatement(statement, keyring);
+  const checkpoint = signStatement({ ...statement, ...handOversOf(keyring) }, keyring);
   await db.query(
     `WITH replaced AS (DELETE FROM checkpoints WHERE position < $1)
      INSERT INTO checkpoints (position, checkpoint) VALUES ($1, $2) ON CONFLICT DO NOTHING`,

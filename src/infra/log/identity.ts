@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { SYSTEM_STREAM } from '../../domain/streams.js';
+import { sameIds } from '../keys/generations.js';
 import type { KeyIds } from '../keys/keyring.js';
 import { type EventLog, FencedError } from './event-log.js';
 
@@ -24,12 +25,15 @@ export async function readLogIdentity(log: EventLog): Promise<LogOrigin | null> 
   return first.data as LogOrigin;
 }
 
-/** Begins the log if it is empty, and refuses one that belongs to another cluster, namespace or set of keys. */
-export async function openLogIdentity(log: EventLog, ours: Omit<LogOrigin, 'log'>): Promise<LogIdentity> {
+/**
+ * Begins the log if it is empty, and refuses one that belongs to another cluster, namespace or set of keys.
+ * It may have begun with any of the `known` keys.
+ */
+export async function openLogIdentity(log: EventLog, ours: Omit<LogOrigin, 'log'>, known: KeyIds[] = []): Promise<LogIdentity> {
   const origin = await readLogIdentity(log);
   if (!origin) {
     await create(log, { log: randomUUID(), cluster: ours.cluster, namespace: ours.namespace, keys: ours.keys });
-    return openLogIdentity(log, ours);
+    return openLogIdentity(log, ours, known);
   }
   if (origin.cluster !== ours.cluster) {
     throw new Error(
@@ -43,7 +47,7 @@ export async function openLogIdentity(log: EventLog, ours: Omit<LogOrigin, 'log'
         'Check --namespace, or use another --data-dir or --database-url.',
     );
   }
-  checkKeys(origin, ours.keys);
+  if (!known.some((ids) => sameIds(ids, origin.keys))) checkKeys(origin, ours.keys);
   return { log: origin.log, cluster: origin.cluster, namespace: origin.namespace };
 }
 

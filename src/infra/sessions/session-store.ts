@@ -1,8 +1,12 @@
 import type { Keyring } from '../keys/keyring.js';
 import type { Queryable } from '../log/database.js';
+import { unseal } from '../log/keys-in-use.js';
+import type { SealedTable } from '../log/reseal.js';
 
 /** Longer than the provider may take, and short enough to wait out after a crash. */
 const REFRESH_LEASE = '30 seconds';
+
+export const SESSIONS: SealedTable = { name: 'sessions', key: ['id', 'person'], column: 'state', context: "'session ' || id" };
 
 export interface StoredSession<State> {
   id: string;
@@ -67,7 +71,8 @@ export class SessionStore<State> {
   private async first(sql: string, parameter: string): Promise<StoredSession<State> | undefined> {
     const [row] = await this.db.query<Row>(sql, [parameter]);
     if (!row) return undefined;
-    const state = JSON.parse(Buffer.from(this.keyring.unseal(row.state, `session ${row.id}`)).toString()) as State;
+    const plain = await unseal({ db: this.db, keyring: this.keyring }, row.state, `session ${row.id}`);
+    const state = JSON.parse(Buffer.from(plain).toString()) as State;
     return { ...row, state };
   }
 

@@ -1,5 +1,7 @@
 import type { Batch, Consumer } from 'kafkajs';
+import type { Envelope } from '../../domain/events/envelope.js';
 import type { LogIdentity } from '../log/identity.js';
+import { catchUpKeys } from '../log/keys-in-use.js';
 import { pause, waitAtMost } from '../../lib/pause.js';
 import type { Store } from '../log/store.js';
 import type { Logger } from '../../lib/logger.js';
@@ -19,7 +21,7 @@ const RESTART_MS = 1000;
 
 export function kafkaTransport(options: KafkaOptions, identity: LogIdentity, store: Store, logger: Logger): Transport {
   const sender = { log: identity.log, keyring: store.keyring };
-  return { subscribe: (subscriber) => new GroupMember(options, sender, subscriber, logger) };
+  return { subscribe: (subscriber) => new GroupMember(options, sender, () => catchUpKeys(store), subscriber, logger) };
 }
 
 /** A worker's place in the consumer group, through any number of consumers. */
@@ -38,6 +40,7 @@ class GroupMember implements Subscription {
   constructor(
     private readonly options: KafkaOptions,
     private readonly sender: Sender,
+    private readonly catchUpKeys: () => Promise<void>,
     private readonly subscriber: Subscriber,
     private readonly logger: Logger,
   ) {
@@ -153,9 +156,12 @@ class GroupMember implements Subscription {
   }
 
   /** Never throws: kafkajs would hand over the same batch for ever. */
-  private receive(batch: Batch): void {
+  private async receive(batch: Batch): Promise<void> {
     const { partition, messages } = batch;
-    const events = messages.flatMap((message) => readEvent(message, this.sender) ?? []);
+    const read = (): Envelope[] => messages.flatMap((message) => readEvent(message, this.sender) ?? []);
+    let events = read();
+    // The relay may have heard of a rotation before this process has.
+    if (events.length < messages.length) events = await this.catchUpKeys().then(read, read);
     if (events.length < messages.length) {
       const skipped = messages.length - events.length;
       this.logger.warn({ partition, skipped }, 'Skipped Kafka messages that are unreadable or not of this log');

@@ -36,8 +36,13 @@ function vouch({ log, keyring }: Sender, content: string): IHeaders {
 }
 
 /** Anyone who can write to a topic can compute a hash, and workers act on what they read: so messages carry a MAC. */
-function isVouchedFor(message: Received, { log, keyring }: Sender, content: string): boolean {
-  return header(message, 'synclog_mac') === keyring.authenticate(`${log}:${content}`);
+function isVouchedFor(message: Received, sender: Sender, content: string): boolean {
+  return generationOf(message, sender, content) !== undefined;
+}
+
+/** That of the keys which vouch for the message, if any do. An event's `content` is its hash. */
+export function generationOf(message: Received, { log, keyring }: Sender, content: string): number | undefined {
+  return keyring.generationOfMac(`${log}:${content}`, header(message, 'synclog_mac'));
 }
 
 /** The log that a message claims to be of. */

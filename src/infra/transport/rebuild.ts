@@ -4,12 +4,14 @@ import type { Database } from '../log/database.js';
 import { EventLog } from '../log/event-log.js';
 import { ZERO_HASH } from '../log/hash.js';
 import { readLogIdentity } from '../log/identity.js';
+import { rotatesKeys } from '../log/keys-in-use.js';
 import { PAGE_SIZE, readHead } from '../log/read-events.js';
+import { valueAt } from '../../lib/json.js';
 import type { Logger } from '../../lib/logger.js';
 import type { Keyring } from '../keys/keyring.js';
 import type { KafkaOptions } from './kafka-options.js';
 import { KafkaSession } from './kafka-session.js';
-import { logOf, readEvent, type Received, type Sender } from './messages.js';
+import { generationOf, logOf, readEvent, type Received, type Sender } from './messages.js';
 import { restoreBlobs } from './rebuild-blobs.js';
 import { saveProgress } from './relay-progress.js';
 import { divergedError, ownerOf } from './topic-check.js';
@@ -27,9 +29,13 @@ export interface Rebuilt {
 // The database puts the partitions in order, so that this process holds only a page at a time.
 const CREATE_STAGE = `
   DROP TABLE IF EXISTS rebuild_stage;
-  CREATE UNLOGGED TABLE rebuild_stage (position bigint, hash text, envelope text NOT NULL, PRIMARY KEY (position, hash))`;
+  CREATE UNLOGGED TABLE rebuild_stage (position bigint, hash text, envelope text NOT NULL, generation integer,
+    PRIMARY KEY (position, hash))`;
 const STAGE = `
-  INSERT INTO rebuild_stage SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[]) ON CONFLICT DO NOTHING`;
+  INSERT INTO rebuild_stage SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])
+  ON CONFLICT DO NOTHING`;
+// A retired key may have leaked, so it vouches for nothing from its rotation on.
+const DROP_RETIRED = 'DELETE FROM rebuild_stage WHERE position >= $1 AND generation < $2';
 const FIRST_DIFFERENCE = `
   SELECT position FROM rebuild_stage staged JOIN events USING (position)
   GROUP BY position HAVING NOT bool_or(staged.hash = events.hash) ORDER BY position LIMIT 1`;
@@ -91,12 +97,25 @@ async function stageEvents(
 ): Promise<void> {
   await db.query(CREATE_STAGE);
   let staged = 0;
+  const rotations: [position: number, generation: number][] = [];
   for await (const messages of pages) {
-    const events = messages.flatMap((message) => readEvent(message, sender) ?? []);
-    const columns = [events.map((e) => e.position), events.map((e) => e.hash), events.map((e) => JSON.stringify(e))];
-    await db.query(STAGE, columns);
+    const events = messages.flatMap((message) => {
+      const event = readEvent(message, sender);
+      return event ? [{ event, generation: sender && generationOf(message, sender, event.hash) }] : [];
+    });
+    await db.query(STAGE, [
+      events.map(({ event }) => event.position),
+      events.map(({ event }) => event.hash),
+      events.map(({ event }) => JSON.stringify(event)),
+      events.map(({ generation }) => generation),
+    ]);
     staged += events.length;
+    for (const { event, generation } of events) {
+      if (generation && rotatesKeys(event))
+        rotations.push([event.position, Math.min(generation, Number(valueAt(event.data, 'generation')) || 0)]);
+    }
   }
+  for (const rotation of rotations) await db.query(DROP_RETIRED, rotation);
   if (staged === 0) throw new TopicMismatchError(`No event in topic ${topic} was sent under these keys.`);
   const [difference] = await db.query<{ position: number }>(FIRST_DIFFERENCE);
   if (difference) throw divergedError(topic, difference.position);

@@ -1,3 +1,4 @@
+import { catchUpKeys, rotatesKeys } from '../log/keys-in-use.js';
 import { redactedBy } from '../log/redact.js';
 import type { LogIdentity } from '../log/identity.js';
 import { holdLease } from '../log/leases.js';
@@ -151,6 +152,7 @@ class SupervisedRelay implements Relay {
     lost: AbortSignal,
   ): Promise<void> {
     let saved = await this.confirmProgress(reader);
+    await catchUpKeys(this.store);
     await publisher.publishTombstones();
     // Kafka compacts a partition only after a later write, so tombstones are sent again once its lag has passed.
     const tombstonesDue = [performance.now() + compactionMs];
@@ -159,6 +161,8 @@ class SupervisedRelay implements Relay {
     const failed = new AbortController();
     const follower = this.store.log.follow(saved, async (events) => {
       failed.signal.throwIfAborted();
+      // A rebuild takes no event from a rotation on under the keys that it retired.
+      if (events.some(rotatesKeys)) await catchUpKeys(this.store);
       await publisher.publish(events).catch((error: unknown) => {
         failed.abort(error);
         throw error;

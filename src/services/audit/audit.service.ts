@@ -2,7 +2,8 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { BodyOf, PublicKey, SignedCheckpoint, Verification } from '../../contract/index.js';
 import { WHOLE_LOG } from '../../domain/access/subject.js';
 import { latestCheckpoint } from '../../infra/log/checkpoints.js';
-import { trustedKeyId } from '../../infra/log/signing.js';
+import { catchUpKeys } from '../../infra/log/keys-in-use.js';
+import { handOversOf, trustIn } from '../../infra/log/signing.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { Batcher } from '../../lib/batcher.js';
 import { Authorizer } from '../access/authorizer.js';
@@ -33,15 +34,16 @@ export class AuditService {
     return this.checkpoints.add();
   }
 
-  publicKey(): PublicKey {
-    const { ids, publicKey } = this.store.keyring;
-    return { keyId: ids.signing, publicKey };
+  async publicKey(): Promise<PublicKey> {
+    await catchUpKeys(this.store);
+    const { keyring } = this.store;
+    return { keyId: keyring.ids.signing, publicKey: keyring.publicKey, ...handOversOf(keyring) };
   }
 
   async verify(caller: Caller, request: BodyOf<'verify'>): Promise<Verification> {
     await this.authorizer.require(caller, 'get', WHOLE_LOG, 'verifying the log');
     try {
-      trustedKeyId(request.publicKey);
+      trustIn(request.publicKey);
     } catch {
       throw invalidInput(['body.publicKey: is not a key in PEM form']);
     }

@@ -1,7 +1,8 @@
 import type { Envelope } from '../../domain/events/envelope.js';
+import type { HandOver } from '../../domain/events/keys.js';
 import { type Checkpoint, extendRunningHash } from '../../infra/log/checkpoints.js';
 import { ZERO_HASH } from '../../infra/log/hash.js';
-import { checkSignature, trustedKeyId } from '../../infra/log/signing.js';
+import { checkSignature, trustIn, withHandOvers } from '../../infra/log/signing.js';
 import type { BundleRecord } from './bundle-format.js';
 import { type BundleOptions, scanBundle } from './bundle-read.js';
 import type { Problem, Verdict } from './verdict.js';
@@ -35,7 +36,8 @@ export async function verifyBundleAgainst(
     covered: 0,
   });
   if (!verdict.ok) return failed();
-  const signer = checkSignature(checkpoint, trustedKeyId(options.publicKey) ?? verdict.signer?.keyId);
+  const trust = { keyId: verdict.signer?.keyId, ...trustIn(options.publicKey) };
+  const signer = checkSignature(checkpoint, withHandOvers(trust, tie.handOvers));
   if ('problem' in signer)
     return failed({ position, message: `The checkpoint of position ${position} ${signer.problem}.` });
   if (checkpoint.log !== tie.log)
@@ -56,6 +58,7 @@ export async function verifyBundleAgainst(
 /** Follows the running hash up to a position. Wherever the bundle has the event itself, it is that one's hash which counts. */
 class Tie {
   log: string | undefined;
+  handOvers: HandOver[] | undefined;
   readonly own = new Map<number, Envelope['hash']>();
   private reached = 0;
   private running = ZERO_HASH;
@@ -67,7 +70,7 @@ class Tie {
   constructor(private readonly until: number) {}
 
   take(record: BundleRecord): void {
-    if (record.kind === 'header') this.log = record.log;
+    if (record.kind === 'header') [this.log, this.handOvers] = [record.log, record.handOvers];
     if (record.kind === 'event' && record.event.position <= this.until) this.addEvent(record.event);
     if (record.kind !== 'hashes') return;
     if (!this.hasHashes) [this.reached, this.running] = [record.after, record.runningHash];

@@ -9,7 +9,8 @@ import type { Queryable } from '../../infra/log/database.js';
 import { readLogIdentity } from '../../infra/log/identity.js';
 import { PAGE_SIZE } from '../../infra/log/read-events.js';
 import type { Store } from '../../infra/log/store.js';
-import type { Keyring } from '../../infra/keys/keyring.js';
+import { catchUpKeys } from '../../infra/log/keys-in-use.js';
+import type { SigningKey } from '../../infra/keys/keyring.js';
 import type { Span } from '../../streams/projections/filters.js';
 import {
   BUNDLE_FORMAT,
@@ -18,7 +19,7 @@ import {
   type BundleRecord,
   type BundleSelection,
 } from './bundle-format.js';
-import { signStatement } from '../../infra/log/signing.js';
+import { handOversOf, signStatement } from '../../infra/log/signing.js';
 
 const QUOTED_DIGEST = /"(sha256:[0-9a-f]{64})"/g;
 /** Escaping can make text six times as long, and a line must stay within what a reader accepts. */
@@ -62,17 +63,22 @@ export async function exportBundle(
   const identity = await readLogIdentity(store.log);
   if (!identity) throw new Error('The log is empty.');
   const { log, cluster, namespace } = identity;
+  const runs = await narrow(await findRuns(store, selection));
+  await catchUpKeys(store);
+  const key = store.keyring.signingKey();
+  const { plain, withHashes, withHandOvers } = BUNDLE_VERSIONS;
   const header: BundleHeader = {
     kind: 'header',
     format: BUNDLE_FORMAT,
-    version: hashes ? BUNDLE_VERSIONS.withHashes : BUNDLE_VERSIONS.plain,
+    version: key.handOvers.length > 0 ? withHandOvers : hashes ? withHashes : plain,
     log,
     cluster,
     namespace,
     time: new Date().toISOString(),
     selection,
+    ...handOversOf(key),
   };
-  return sealedLines(records(store, header, await narrow(await findRuns(store, selection))), store.keyring);
+  return sealedLines(records(store, header, runs, { key, hashes }), key);
 }
 
 async function findRuns({ db, log }: Store, selection: BundleSelection): Promise<Run[]> {
@@ -90,17 +96,17 @@ async function findRuns({ db, log }: Store, selection: BundleSelection): Promise
   return streams.flatMap((stream) => byStream.get(stream) ?? []);
 }
 
-async function* sealedLines(content: AsyncIterable<BundleRecord>, keyring: Keyring): AsyncGenerator<string> {
+async function* sealedLines(content: AsyncIterable<BundleRecord>, key: SigningKey): AsyncGenerator<string> {
   const hash = createHash('sha256');
   for await (const record of content) {
     const line = `${JSON.stringify(record)}\n`;
     hash.update(line);
     yield line;
   }
-  yield `${canonicalJson(signStatement({ kind: 'seal', contentHash: hash.digest('hex') }, keyring))}\n`;
+  yield `${canonicalJson(signStatement({ kind: 'seal', contentHash: hash.digest('hex') }, key))}\n`;
 }
 
-async function* records(store: Store, header: BundleHeader, runs: Run[]): AsyncGenerator<BundleRecord> {
+async function* records(store: Store, header: BundleHeader, runs: Run[], { key, hashes }: { key: SigningKey; hashes: boolean }): AsyncGenerator<BundleRecord> {
   yield header;
   const written = new Set<string>();
   let first = Infinity;
@@ -114,9 +120,9 @@ async function* records(store: Store, header: BundleHeader, runs: Run[]): AsyncG
     }
     if (!newest) continue;
     const { stream, position, version, hash } = newest;
-    yield signStatement({ kind: 'head' as const, log: header.log, stream, position, version, hash }, store.keyring);
+    yield signStatement({ kind: 'head' as const, log: header.log, stream, position, version, hash }, key);
   }
-  if (header.version === BUNDLE_VERSIONS.withHashes) yield* hashesFrom(store, first);
+  if (hashes) yield* hashesFrom(store, first);
 }
 
 /** The hash of every event from a position to the log's end, with which the running hash of any checkpoint since can be made. */

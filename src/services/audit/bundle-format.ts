@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { DIGEST_PATTERN } from '../../domain/documents.js';
+import { HandOver } from '../../domain/events/keys.js';
 import { EnvelopeSchema, Hash } from '../../infra/log/envelope-schema.js';
 import { signedFields } from '../../infra/log/signing.js';
 
 export const BUNDLE_FORMAT = 'synclog-bundle';
-/** Only a bundle with `hashes` has the latest, so that the others can still be read by an earlier synclog. */
-export const BUNDLE_VERSIONS = { plain: 1, withHashes: 2 };
+/** A bundle has the lowest that can hold it, so that an earlier synclog reads as many as it can. */
+export const BUNDLE_VERSIONS = { plain: 1, withHashes: 2, withHandOvers: 3 };
 
 export const BundleSelection = z.union([
   z.strictObject({ operation: z.string() }),
@@ -28,6 +29,7 @@ const Header = z.strictObject({
   namespace: z.string(),
   time: z.string(),
   selection: BundleSelection,
+  handOvers: z.array(HandOver).optional(),
 });
 export type BundleHeader = z.infer<typeof Header>;
 

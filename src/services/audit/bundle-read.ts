@@ -6,7 +6,7 @@ import { type Blob, blobDigest } from '../../infra/log/blobs.js';
 import { parseAs } from '../../infra/log/envelope-schema.js';
 import { AnyHeader, BUNDLE_VERSIONS, type BundleHeader, BundleRecord } from './bundle-format.js';
 import { Chains } from './chains.js';
-import { checkSignature, type Signed, type Signer, trustedKeyId } from '../../infra/log/signing.js';
+import { checkSignature, type Signed, type Signer, type Trust, trustIn, withHandOvers } from '../../infra/log/signing.js';
 import { Findings, type Verdict } from './verdict.js';
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
@@ -67,7 +67,7 @@ export async function scanBundle(
   options: BundleOptions,
   take: (record: BundleRecord) => void,
 ): Promise<Verdict> {
-  const verifier = new BundleVerifier(file, trustedKeyId(options.publicKey));
+  const verifier = new BundleVerifier(file, trustIn(options.publicKey));
   for await (const line of lines(file)) {
     const record = verifier.add(line);
     if (!record) return verifier.findings.verdict();
@@ -106,7 +106,7 @@ class BundleVerifier {
 
   constructor(
     private readonly file: string,
-    private readonly trustedId: string | undefined,
+    private trust: Trust,
   ) {}
 
   /** Gives nothing if there is no sense in reading on. */
@@ -119,7 +119,7 @@ class BundleVerifier {
       this.findings.report(null, `Line ${this.line} ${problem}.`);
       return undefined;
     }
-    if (record.kind === 'header') this.log = record.log;
+    if (record.kind === 'header') [this.log, this.trust] = [record.log, withHandOvers(this.trust, record.handOvers)];
     if (record.kind === 'event') this.checkEvent(record.event);
     if (record.kind === 'blob') this.checkBlob(blobOf(record));
     if (record.kind === 'head') this.checkHead(record);
@@ -138,7 +138,7 @@ class BundleVerifier {
     const version = parseAs(AnyHeader, text)?.version ?? BUNDLE_VERSIONS.plain;
     if (Object.values(BUNDLE_VERSIONS).includes(version)) return;
     throw new Error(
-      `${this.file} is a bundle of version ${version}, and this synclog reads up to ${BUNDLE_VERSIONS.withHashes}.`,
+      `${this.file} is a bundle of version ${version}, and this synclog reads up to ${BUNDLE_VERSIONS.withHandOvers}.`,
     );
   }
 
@@ -170,9 +170,11 @@ class BundleVerifier {
     }
   }
 
-  /** Without a trusted key, all signatures must at least be by the same one. */
+  /** All signatures must be by the same key, or a retired one could seal other content around genuine heads. */
   private checkSigned(statement: Signed, name: string): boolean {
-    const signer = checkSignature(statement, this.trustedId ?? this.signer?.keyId);
+    let signer = checkSignature(statement, this.trust, this.log);
+    if ('keyId' in signer && this.signer && signer.keyId !== this.signer.keyId)
+      signer = { problem: `is signed by key ${signer.keyId}, not ${this.signer.keyId}` };
     if ('problem' in signer) this.findings.report(null, `${name} ${signer.problem}.`);
     else this.signer ??= signer;
     return !('problem' in signer);

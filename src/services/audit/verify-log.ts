@@ -6,7 +6,8 @@ import { readHead, readPages } from '../../infra/log/read-events.js';
 import type { Store } from '../../infra/log/store.js';
 import { Chains, type Tip } from './chains.js';
 import { type Checkpoint, extendRunningHash, storedCheckpoint } from '../../infra/log/checkpoints.js';
-import { checkSignature, trustedKeyId } from '../../infra/log/signing.js';
+import { catchUpKeys } from '../../infra/log/keys-in-use.js';
+import { checkSignature, type Trust, trustIn, trustOf, withHandOvers } from '../../infra/log/signing.js';
 import { Findings, type Verdict } from './verdict.js';
 import { verifyBlobs } from './verify-blobs.js';
 import { verifyProjections } from './verify-projections.js';
@@ -27,8 +28,8 @@ export async function verifyEvents(
   { checkpoint, publicKey }: VerifyOptions = {},
 ): Promise<Verdict> {
   const verifier = new LogVerifier();
-  const trustedId = trustedKeyId(publicKey);
-  if (checkpoint) verifier.expect(checkpoint, 'The checkpoint', trustedId);
+  const trust = trustIn(publicKey);
+  if (checkpoint) verifier.expect(checkpoint, 'The checkpoint', trust);
   for await (const event of events) verifier.add(event);
   verifier.end(0);
   return verifier.findings.verdict();
@@ -40,13 +41,14 @@ export async function verifyLog(store: Store, options: VerifyOptions = {}): Prom
   const verifier = new LogVerifier();
   const { findings } = verifier;
   const stored = await storedCheckpoint(db);
+  await catchUpKeys(store);
   if (stored?.checkpoint)
-    verifier.expect(stored.checkpoint, 'The stored checkpoint', keyring.ids.signing, stored.position);
+    verifier.expect(stored.checkpoint, 'The stored checkpoint', trustOf(keyring), stored.position);
   else if (stored)
     findings.report(stored.position, `The stored checkpoint of position ${stored.position} has been edited.`);
   findings.signer = null;
-  const trustedId = trustedKeyId(options.publicKey);
-  if (options.checkpoint) verifier.expect(options.checkpoint, 'The checkpoint', trustedId);
+  const trust = withHandOvers(trustIn(options.publicKey), keyring.handOvers);
+  if (options.checkpoint) verifier.expect(options.checkpoint, 'The checkpoint', trust);
 
   const head = await readHead(db);
   for await (const page of readPages(db, Number.MIN_SAFE_INTEGER)) page.forEach((event) => verifier.add(event));
@@ -66,8 +68,8 @@ class LogVerifier {
   private runningHash = ZERO_HASH;
   private log: string | undefined;
 
-  expect(checkpoint: Checkpoint, name: string, trustedId: string | undefined, position = checkpoint.position): void {
-    const signer = checkSignature(checkpoint, trustedId);
+  expect(checkpoint: Checkpoint, name: string, trust: Trust, position = checkpoint.position): void {
+    const signer = checkSignature(checkpoint, trust);
     if ('problem' in signer)
       return this.findings.report(position, `${name} of position ${position} ${signer.problem}.`);
     this.findings.signer = signer;

@@ -1,9 +1,10 @@
-import { Injectable } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
 import { SignInMethods } from '../../contract/access.js';
 import type { ResponseOf } from '../../contract/routes.js';
 import { hasPasswordLogin } from '../../domain/sign-in/accounts.js';
-import { Keyring } from '../../infra/keys/keyring.js';
+import { unseal } from '../../infra/log/keys-in-use.js';
+import { STORE, type Store } from '../../infra/log/store.js';
 import type { CodeRequest, Grant, Party, Provider } from '../../infra/oidc/provider.js';
 import { ApiError } from '../errors.js';
 import { Credentials } from './credentials.js';
@@ -32,7 +33,7 @@ export class SignInService {
     private readonly sessions: Sessions,
     private readonly credentials: Credentials,
     private readonly record: SignInRecord,
-    private readonly keyring: Keyring,
+    @Inject(STORE) private readonly store: Store,
   ) {}
 
   async methods(): Promise<SignInMethods> {
@@ -48,13 +49,13 @@ export class SignInService {
     return this.ask(async (provider) => {
       const { url, request } = await provider.requestCode(party, redirectUri);
       const pending: Pending = { ...request, returnUrl, untilMs: Date.now() + SIGN_IN_MS };
-      const sealed = this.keyring.seal(Buffer.from(JSON.stringify(pending)), `sign-in ${party}`);
+      const sealed = this.store.keyring.seal(Buffer.from(JSON.stringify(pending)), `sign-in ${party}`);
       return { url, request: Buffer.from(sealed).toString('base64url') };
     });
   }
 
-  redeemCode(party: Party, request: string, query: string): Promise<{ token: string; returnUrl: string }> {
-    const pending = this.unseal(party, request);
+  async redeemCode(party: Party, request: string, query: string): Promise<{ token: string; returnUrl: string }> {
+    const pending = await this.unseal(party, request);
     if (!pending || pending.untilMs < Date.now())
       throw new ApiError('unauthenticated', 'this sign-in began elsewhere, or more than ten minutes ago; begin again');
     return this.ask(async (provider) => {
@@ -111,10 +112,10 @@ export class SignInService {
     return token;
   }
 
-  private unseal(party: Party, request: string): Pending | undefined {
+  private async unseal(party: Party, request: string): Promise<Pending | undefined> {
     try {
       return JSON.parse(
-        Buffer.from(this.keyring.unseal(Buffer.from(request, 'base64url'), `sign-in ${party}`)).toString(),
+        Buffer.from(await unseal(this.store, Buffer.from(request, 'base64url'), `sign-in ${party}`)).toString(),
       ) as Pending;
     } catch {
       return undefined;

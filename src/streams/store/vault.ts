@@ -3,6 +3,8 @@ import { canonicalJson, type Json, type JsonObject, parseJson, sameJson } from '
 import type { StoredManifest } from '../../domain/manifests.js';
 import type { KubeObject } from '../../domain/resource.js';
 import type { Append } from '../../infra/log/event-log.js';
+import { unseal } from '../../infra/log/keys-in-use.js';
+import type { SealedTable } from '../../infra/log/reseal.js';
 import type { Store } from '../../infra/log/store.js';
 import { conceal, maskOf } from './conceal.js';
 
@@ -10,6 +12,13 @@ type Sealed = NonNullable<Append['sealed']>;
 
 /** In a masked manifest, the keyed digest of its original. */
 const SEALED_MARK = 'synclog.dev/sealed';
+
+export const SEALED_VALUES: SealedTable = {
+  name: 'sealed_values',
+  key: ['stream', 'digest'],
+  column: 'ciphertext',
+  context: "stream || ' ' || digest",
+};
 
 export function isSealed(manifest: KubeObject): boolean {
   return SEALED_MARK in manifest;
@@ -26,7 +35,7 @@ export class Vault {
   private readonly originals = new Map<string, Json>();
 
   constructor(
-    private readonly store: Pick<Store, 'keyring' | 'sealed'>,
+    private readonly store: Pick<Store, 'db' | 'keyring' | 'sealed'>,
     private readonly stream: string,
     private readonly documents: Documents,
   ) {}
@@ -70,7 +79,7 @@ export class Vault {
     const revealed = new Map<string, T>();
     for (const digest of digests) {
       const ciphertext = stored.get(digest);
-      const original = ciphertext ? this.unseal(digest, ciphertext) : this.originals.get(digest);
+      const original = ciphertext ? await this.unseal(digest, ciphertext) : this.originals.get(digest);
       if (original !== undefined) revealed.set(digest, original as T);
     }
     return revealed;
@@ -88,8 +97,8 @@ export class Vault {
     });
   }
 
-  private unseal(digest: string, ciphertext: Uint8Array): Json {
-    return parseJson(new TextDecoder().decode(this.store.keyring.unseal(ciphertext, this.contextOf(digest))));
+  private async unseal(digest: string, ciphertext: Uint8Array): Promise<Json> {
+    return parseJson(new TextDecoder().decode(await unseal(this.store, ciphertext, this.contextOf(digest))));
   }
 
   /** Ties a ciphertext to its row, so that it cannot be moved to another application's. */

@@ -1,7 +1,8 @@
 import { Controller, Res } from '@nestjs/common';
 import type { Response } from 'express';
-import type { PublicKey, SignedCheckpoint, Verification } from '../../../contract/index.js';
+import type { KeyRotation, PublicKey, SignedCheckpoint, Verification } from '../../../contract/index.js';
 import { AuditService } from '../../../services/audit/audit.service.js';
+import { KeysService } from '../../../services/audit/keys.service.js';
 import { ExportService } from '../../../services/history/export.service.js';
 import { sendChunks } from '../http/send.js';
 import { type Call, Checked, Serves } from '../http/serves.js';
@@ -11,6 +12,7 @@ export class AuditController {
   constructor(
     private readonly audit: AuditService,
     private readonly exports: ExportService,
+    private readonly keys: KeysService,
   ) {}
 
   @Serves('checkpoint')
@@ -19,8 +21,13 @@ export class AuditController {
   }
 
   @Serves('publicKey')
-  publicKey(): PublicKey {
+  publicKey(): Promise<PublicKey> {
     return this.audit.publicKey();
+  }
+
+  @Serves('rotateKeys')
+  rotateKeys(@Checked() { caller, body }: Call<'rotateKeys'>): Promise<KeyRotation> {
+    return this.keys.rotate(caller, body);
   }
 
   @Serves('verify')

@@ -2,6 +2,7 @@ import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '
 import type { Request, Response } from 'express';
 import { ClusterUnreachableError } from '../../../infra/cluster/client.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
+import { StaleKeysError } from '../../../infra/keys/keyring.js';
 import { DamagedLogError } from '../../../infra/log/checkpoints.js';
 import { PreviewError } from '../../../streams/application/effects/preview.js';
 import { DatabaseNotWritableError, DatabaseUnavailableError } from '../../../infra/log/unavailable.js';
@@ -40,6 +41,7 @@ export function forCaller(error: unknown): ApiError | undefined {
   if (error instanceof DatabaseNotWritableError)
     return new ApiError('unavailable', `the database cannot be written to: ${error.why}`);
   if (error instanceof DatabaseUnavailableError) return new ApiError('unavailable', 'the database cannot be reached');
+  if (error instanceof StaleKeysError) return new ApiError('unavailable', error.message);
   if (error instanceof QueryError) return new ApiError('invalid', error.message);
   if (error instanceof PreviewError || error instanceof DamagedLogError)
     return new ApiError('precondition', error.message);
