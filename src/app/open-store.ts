@@ -45,7 +45,11 @@ export async function openStore(options: StoreOptions, logger: Logger): Promise<
       const store = createStore(db, await loadKeyring(keys, { mayCreate: isNew }), logger);
       if (!makesKeys) await checkTopics(store);
       const { ids, knownIds } = store.keyring;
-      const identity = await openLogIdentity(store.log, { cluster, namespace: scope.controlNamespace, keys: ids }, knownIds);
+      const identity = await openLogIdentity(
+        store.log,
+        { cluster, namespace: scope.controlNamespace, keys: ids },
+        knownIds,
+      );
       await catchUpKeys(store);
       return { store, identity, clusters };
     } catch (error) {

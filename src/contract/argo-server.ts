@@ -7,7 +7,19 @@ export const Account = AccountList.shape.items.element;
 
 export const CanIParams = z.object({
   resource: WhoQuery.shape.resource.unwrap(),
-  action: z.enum(['get', 'create', 'update', 'delete', 'sync', 'rollback', 'override', 'action', 'invoke', 'redact', 'rotate']),
+  action: z.enum([
+    'get',
+    'create',
+    'update',
+    'delete',
+    'sync',
+    'rollback',
+    'override',
+    'action',
+    'invoke',
+    'redact',
+    'rotate',
+  ]),
   subresource: z
     .union([z.string(), z.array(z.string()).transform((parts) => parts.join('/'))])
     .pipe(text(2000))

@@ -32,7 +32,11 @@ export const ExportQuery = z.strictObject({
   ),
 });
 
-const handOvers = z.array(HandOver).max(1000).optional().describe("From the log's first key on, once it has been rotated");
+const handOvers = z
+  .array(HandOver)
+  .max(1000)
+  .optional()
+  .describe("From the log's first key on, once it has been rotated");
 
 export const SignedCheckpoint = z.strictObject({
   kind: z.literal('checkpoint'),
@@ -51,7 +55,9 @@ export type PublicKey = z.infer<typeof PublicKey>;
 
 export const VerifyBody = z.strictObject({
   checkpoint: SignedCheckpoint.optional().describe('A saved one, which the log has to agree with'),
-  publicKey: text(1_000_000).optional().describe('The PEM of a key that signed it, or that hand-overs tie to its signer'),
+  publicKey: text(1_000_000)
+    .optional()
+    .describe('The PEM of a key that signed it, or that hand-overs tie to its signer'),
 });
 
 export const Verification = z.object({

@@ -98,6 +98,7 @@ const TABLE: Record<RouteName, string> = {
   publicKey: SIGNED_IN,
   verify: AUDITS,
   redact: '133333333++',
+  rotateKeys: ADMINS,
   signInMethods: ANYONE,
   createSession: ANYONE,
   deleteSession: ANYONE,

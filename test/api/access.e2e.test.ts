@@ -155,7 +155,7 @@ describe('a caller with every right in another namespace', () => {
     expect((await world.call('applicationBlob', sent, outsider.token)).status).toBe(404);
   });
 
-  it.each(withAccess('audit', 'redact'))('gets 403 from %s', async (name) => {
+  it.each(withAccess('audit', 'redact', 'rotate'))('gets 403 from %s', async (name) => {
     expect((await world.call(name, requestFor(name, payroll), outsider.token)).status).toBe(403);
   });
 

@@ -64,13 +64,19 @@ export async function redact(digest: string, flags: OutputFlags & { reason: stri
 }
 
 export async function rotateKeys(flags: OutputFlags & { reason?: string }): Promise<ExitCode> {
-  const rotation = await (await connect(flags)).call('rotateKeys', { body: { reason: flags.reason } }, { silenceMs: 0 });
+  const rotation = await (
+    await connect(flags)
+  ).call('rotateKeys', { body: { reason: flags.reason } }, { silenceMs: 0 });
   await present(flags.output, rotation, ({ generation, position, keys, place, resumed, resealed }) => {
     if (resumed) print('Went on with a rotation that had not finished.');
-    print(`Generation ${generation} of the keys is in use since position ${position}. Its signing key is ${keys.signing}.`);
+    print(
+      `Generation ${generation} of the keys is in use since position ${position}. Its signing key is ${keys.signing}.`,
+    );
     print(`Sealed ${count(resealed.values, 'value')} and ${count(resealed.sessions, 'session')} again.`);
     if (resealed.unreadable > 0) print(`No key opens ${count(resealed.unreadable, 'other')}, left as found.`, 'red');
-    note(`Back up ${place} now: earlier copies no longer open this log. Give auditors the output of \`synclog public-key\`.`);
+    note(
+      `Back up ${place} now: earlier copies no longer open this log. Give auditors the output of \`synclog public-key\`.`,
+    );
   });
   return exitCodeOf(rotation.resealed.unreadable === 0);
 }

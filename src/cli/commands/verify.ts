@@ -40,7 +40,9 @@ export async function verify(flags: VerifyFlags): Promise<ExitCode> {
   if (flags.kubeUser && !flags.kubeAudit) throw new Error('--kube-user needs --kube-audit.');
   const publicKey = flags.publicKey && readTextFile(flags.publicKey);
   const report = flags.bundle ? await verifyFile(flags.bundle, flags, publicKey) : await verifyLog(flags, publicKey);
-  await present<Report>(flags.output, report, () => printReport(flags.bundle ? 'The bundle' : 'The log', report, trustIn(publicKey).keyId));
+  await present<Report>(flags.output, report, () =>
+    printReport(flags.bundle ? 'The bundle' : 'The log', report, trustIn(publicKey).keyId),
+  );
   return exitCodeOf(report.ok);
 }
 
@@ -108,7 +110,11 @@ async function joinWithIntents(client: Client, file: string, users: string[] | u
   throw new Error(`${file} holds no write that synclog announced, so its user is not known. Name it with --kube-user.`);
 }
 
-function printReport(subject: string, { events, problems, signer, checkpoint, covered, kubeAudit }: Report, trustedId: string | undefined): void {
+function printReport(
+  subject: string,
+  { events, problems, signer, checkpoint, covered, kubeAudit }: Report,
+  trustedId: string | undefined,
+): void {
   if (problems.length === 0) {
     const agreement = checkpoint === undefined ? '' : `, in agreement with the checkpoint at position ${checkpoint}`;
     print(`${subject} verifies: ${count(events, 'event')}${agreement}.`, 'green');

@@ -70,7 +70,9 @@ function isAhead(next: KubeObject, secret: KubeObject): boolean {
   const [later, earlier] = [parseKeys(keysIn(next)), parseKeys(keysIn(secret))];
   if (hasAllOf(earlier, later)) return false;
   if (hasAllOf(later, earlier)) return true;
-  throw new Error(`${formatRef(refOf(next))} holds other keys than ${secret.metadata.name}. Delete it if no log needs them`);
+  throw new Error(
+    `${formatRef(refOf(next))} holds other keys than ${secret.metadata.name}. Delete it if no log needs them`,
+  );
 }
 
 function copyOf({ metadata, data, ...secret }: KubeObject, name: string, text: string): KubeObject {

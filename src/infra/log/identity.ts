@@ -29,7 +29,11 @@ export async function readLogIdentity(log: EventLog): Promise<LogOrigin | null> 
  * Begins the log if it is empty, and refuses one that belongs to another cluster, namespace or set of keys.
  * It may have begun with any of the `known` keys.
  */
-export async function openLogIdentity(log: EventLog, ours: Omit<LogOrigin, 'log'>, known: KeyIds[] = []): Promise<LogIdentity> {
+export async function openLogIdentity(
+  log: EventLog,
+  ours: Omit<LogOrigin, 'log'>,
+  known: KeyIds[] = [],
+): Promise<LogIdentity> {
   const origin = await readLogIdentity(log);
   if (!origin) {
     await create(log, { log: randomUUID(), cluster: ours.cluster, namespace: ours.namespace, keys: ours.keys });

@@ -28,7 +28,7 @@ export async function reseal(
     WHERE (${major}, ${minor}) > ($1, $2) ORDER BY ${major}, ${minor} LIMIT ${ROWS_PER_READ}`;
   const write = `UPDATE ${name} SET ${column} = $4 WHERE ${major} = $1 AND ${minor} = $2 AND ${column} = $3 RETURNING 1`;
   const counts = { resealed: 0, unreadable: 0 };
-  for (let after: Row['key'] | undefined = ['', '']; after; ) {
+  for (let after: Row['key'] | undefined = ['', '']; after;) {
     const rows: Row[] = await db.query<Row>(read, after);
     for (const row of rows) {
       const opened = keyring.tryUnseal(row.sealed, row.context);

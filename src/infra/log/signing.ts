@@ -48,7 +48,9 @@ export function trustOf({ ids, handOvers }: Keyring): Trust {
 /** The key, and after it the hand-overs with which it vouches for earlier keys. Other readers of PEM pass over those. */
 export function publicKeyFile({ publicKey, handOvers = [] }: { publicKey: string; handOvers?: HandOver[] }): string {
   const blocks = handOvers.map((handOver) => {
-    const lines = Buffer.from(canonicalJson(handOver)).toString('base64').replace(/.{1,64}/g, '$&\n');
+    const lines = Buffer.from(canonicalJson(handOver))
+      .toString('base64')
+      .replace(/.{1,64}/g, '$&\n');
     return `-----BEGIN ${HAND_OVER_LABEL}-----\n${lines}-----END ${HAND_OVER_LABEL}-----\n`;
   });
   return [publicKey, ...blocks].join('');

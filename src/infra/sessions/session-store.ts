@@ -6,7 +6,12 @@ import type { SealedTable } from '../log/reseal.js';
 /** Longer than the provider may take, and short enough to wait out after a crash. */
 const REFRESH_LEASE = '30 seconds';
 
-export const SESSIONS: SealedTable = { name: 'sessions', key: ['id', 'person'], column: 'state', context: "'session ' || id" };
+export const SESSIONS: SealedTable = {
+  name: 'sessions',
+  key: ['id', 'person'],
+  column: 'state',
+  context: "'session ' || id",
+};
 
 export interface StoredSession<State> {
   id: string;

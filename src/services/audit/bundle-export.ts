@@ -106,7 +106,12 @@ async function* sealedLines(content: AsyncIterable<BundleRecord>, key: SigningKe
   yield `${canonicalJson(signStatement({ kind: 'seal', contentHash: hash.digest('hex') }, key))}\n`;
 }
 
-async function* records(store: Store, header: BundleHeader, runs: Run[], { key, hashes }: { key: SigningKey; hashes: boolean }): AsyncGenerator<BundleRecord> {
+async function* records(
+  store: Store,
+  header: BundleHeader,
+  runs: Run[],
+  { key, hashes }: { key: SigningKey; hashes: boolean },
+): AsyncGenerator<BundleRecord> {
   yield header;
   const written = new Set<string>();
   let first = Infinity;

@@ -6,7 +6,14 @@ import { type Blob, blobDigest } from '../../infra/log/blobs.js';
 import { parseAs } from '../../infra/log/envelope-schema.js';
 import { AnyHeader, BUNDLE_VERSIONS, type BundleHeader, BundleRecord } from './bundle-format.js';
 import { Chains } from './chains.js';
-import { checkSignature, type Signed, type Signer, type Trust, trustIn, withHandOvers } from '../../infra/log/signing.js';
+import {
+  checkSignature,
+  type Signed,
+  type Signer,
+  type Trust,
+  trustIn,
+  withHandOvers,
+} from '../../infra/log/signing.js';
 import { Findings, type Verdict } from './verdict.js';
 
 const MAX_LINE_BYTES = 128 * 1024 * 1024;

@@ -33,7 +33,10 @@ export class KeysService {
       return { ...(await rotator.rotate(this.writesOf(caller), reason && withoutCredentials(reason))), place };
     } catch (error) {
       if (!(error instanceof KeysNotStoredError)) throw error;
-      throw new ApiError('precondition', `the keys in ${place} could not be replaced, and stay in use: ${error.message}`);
+      throw new ApiError(
+        'precondition',
+        `the keys in ${place} could not be replaced, and stay in use: ${error.message}`,
+      );
     }
   }
 

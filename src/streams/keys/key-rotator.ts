@@ -12,6 +12,7 @@ import { reseal } from '../../infra/log/reseal.js';
 import type { Store } from '../../infra/log/store.js';
 import { SESSIONS } from '../../infra/sessions/session-store.js';
 import { messageOf } from '../../lib/logger.js';
+import { pause } from '../../lib/pause.js';
 import { clip } from '../../lib/text.js';
 import { SEALED_VALUES } from '../store/vault.js';
 
@@ -55,7 +56,7 @@ export class KeyRotator {
   }
 
   private async drive(writes: AnnouncedWrites, reason?: string): Promise<Omit<Rotated, 'resumed'>> {
-    for (let target: number | undefined; ; ) {
+    for (let target: number | undefined; ;) {
       const [last, keys] = await this.look();
       if (last?.type === 'KeyRotationFinished' && target && last.data.generation >= target) {
         const { generation, resealed, handOver } = last.data;
@@ -101,6 +102,8 @@ export class KeyRotator {
       await source.replace(text, generations.length < generation ? withNewGeneration(text) : text, writes);
       await keyring.reload();
       if (keyring.knownIds.length >= generation) return;
+      // Rivals that keep in step undo each other's drafts.
+      await pause(Math.random() * 100 * 2 ** tries);
     }
     throw new Error('another process keeps writing them');
   }
