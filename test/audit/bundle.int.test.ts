@@ -107,6 +107,6 @@ it('fails when it is cut anywhere, or any line is dropped, repeated or edited', 
 });
 
 it('refuses a bundle of a later version', async () => {
-  const file = await write('{"format":"synclog-bundle","version":3}\n');
-  await expect(verifyBundle(file)).rejects.toThrow('a bundle of version 3');
+  const file = await write('{"format":"synclog-bundle","version":4}\n');
+  await expect(verifyBundle(file)).rejects.toThrow('a bundle of version 4');
 });
