@@ -5,7 +5,7 @@ import { afterAll, describe, expect, it } from '@jest/globals';
 import { startGitServer } from '../../dev/git-server.js';
 import { temporaryFolder } from '../../dev/processes.js';
 import { folderBytes } from '../../src/infra/sources/cache-folder.js';
-import { readAdvertisement } from '../../src/infra/sources/git/advertisement.js';
+import { readAdvertisement } from '../../src/infra/sources/git/smart-http.js';
 import { LIMITS } from '../../src/infra/sources/limits.js';
 import { eventually } from '../support/wait.js';
 import { configMap, failureOf, openSources, serve } from './fixtures.js';
@@ -102,6 +102,26 @@ describe("a server's own list of refs", () => {
 
     expect(await resolve(source)).toBe(sha);
     expect(server.userAgents.slice(before)).toEqual(['git/synclog']);
+  });
+
+  it('is followed by one request for what a commit adds, and by Git where that is too large', async () => {
+    const noise = () => randomBytes(LIMITS.directPackBytes + 1000);
+    const long = (name: string) => `${configMap(name)}# ${'unchanged '.repeat(500)}`;
+    const own = repositoryWith({ 'app/a.yaml': long('first'), noise: noise() });
+    const fetches = async (files: Record<string, string | Buffer>) => {
+      const revisions = [own.repository.commit(files)];
+      const before = server.userAgents.length;
+      return { names: await names(own.source, { revisions }), agents: server.userAgents.slice(before) };
+    };
+    await names(own.source);
+
+    expect(await fetches({ 'app/a.yaml': long('second') })).toEqual({ names: ['second'], agents: ['git/synclog'] });
+    own.repository.git('reset', '--hard', own.sha);
+    expect(await fetches({ 'app/a.yaml': long('forced') })).toEqual({ names: ['forced'], agents: ['git/synclog'] });
+    const large = await fetches({ 'app/a.yaml': long('large'), noise: noise() });
+    expect(large).toEqual({ names: ['large'], agents: expect.arrayContaining([expect.stringMatching(/^git\/\d/)]) });
+    expect((await fetches({ 'app/a.yaml': long('last') })).agents).not.toContain('git/synclog');
+    expect(await names({ ...own.source, targetRevision: own.sha.slice(0, 7) })).toEqual(['first']);
   });
 });
 

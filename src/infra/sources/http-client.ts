@@ -28,7 +28,7 @@ export interface HttpOptions {
   /** Sent in place of the remote's own, and to the origin of the requested URL, whichever that is. */
   authorization?: string;
   userAgent?: string;
-  /** A request for a token, with headers of its own. It follows no redirect, since its body may hold a secret. */
+  /** A request for a token or a pack, with headers of its own. It follows no redirect, since its body may hold a secret. */
   grant?: { headers?: Record<string, string>; body?: string };
   maxBytes?: number;
   timeoutMs?: number;

@@ -16,17 +16,25 @@ export const LIMITS = {
   parserHeapBytes: 1024 * MiB,
   parserTimeoutMs: 60_000,
 
+  /** So few and so small files are written or removed in about a millisecond, without the thread pool. */
+  inlineFiles: 64,
+  inlineFileBytes: 512 * KiB,
+
   files: 100_000,
   folderDepth: 100,
   nameLength: 1024,
   linkHops: 40,
   checkoutBytes: 512 * MiB,
+  /** A chart with a larger template or subchart is taken to call any function. */
+  scannedFileBytes: 4 * MiB,
   dependencyDepth: 10,
   dependencies: 500,
 
   refListingBytes: 64 * MiB,
   listingTimeoutMs: 30_000,
   fetchTimeoutMs: 300_000,
+  /** Of a commit that we ask for ourselves. Git fetches a larger one. */
+  directPackBytes: 4 * MiB,
   lfsFileBytes: 64 * MiB,
   historyCommits: 100_000,
   downloadBytes: 100 * MiB,

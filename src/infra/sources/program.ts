@@ -14,7 +14,8 @@ export interface Invocation {
   /** The program's whole environment: nothing is inherited. */
   env: Record<string, string>;
   cwd?: string;
-  input?: Uint8Array;
+  /** A promise lets the program start while its input is still on the way. It must not fail. */
+  input?: Uint8Array | Promise<Uint8Array | undefined>;
   timeoutMs: number;
   maxOutputBytes: number;
   /** For the program and all that it starts, together. */
@@ -73,7 +74,8 @@ export async function runProgram(invocation: Invocation): Promise<Buffer> {
   });
   child.on('exit', () => killGroup(child));
   // A program may end without reading its input; its exit status tells the rest.
-  child.stdin.on('error', () => undefined).end(invocation.input);
+  child.stdin.on('error', () => undefined);
+  void Promise.resolve(invocation.input).then((input) => child.stdin.end(input));
   const status = await new Promise<number | null>((resolve) => child.on('close', resolve));
   clearTimeout(timer);
   clearInterval(memoryWatch);

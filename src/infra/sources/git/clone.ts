@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type CacheFolder, folderBytes } from '../cache-folder.js';
 import type { Remote } from '../credentials.js';
@@ -21,6 +23,10 @@ const LFS_FOLDER = 'lfs.git';
 const SIZE_CHECK_MS = 250;
 /** Each fetch adds a pack and a ref, and slows the next. A new shallow clone costs less than collecting garbage. */
 const FETCHES_PER_CLONE = 100;
+/** A server is told of the latest few. Applications may follow several branches of one repository. */
+const KNOWN_COMMITS = 8;
+/** Starting a process stops the event loop, so a request is given time to leave first. */
+const HEAD_START_MS = 2;
 const FETCH_CONFIG = {
   'fetch.unpackLimit': '1',
   'fetch.recurseSubmodules': 'false',
@@ -28,6 +34,8 @@ const FETCH_CONFIG = {
   'gc.auto': '0',
   'core.fsync': 'none',
 };
+
+const commitBudget = (): Budget => new Budget(LIMITS.settingsFileBytes, 'the commit');
 
 /** A bare repository in the cache, holding the commits of one remote that were asked for. */
 export class Clone {
@@ -38,6 +46,7 @@ export class Clone {
   private opened?: Promise<{ gitDir: string; objects: ObjectReader }>;
   /** Only a fetch that ended proves that all of a commit's files are here. */
   private readonly commits = new Map<string, Promise<GitObject>>();
+  private known: string[] = [];
   private readonly inTurn = pLimit(1);
 
   constructor(private readonly context: CloneContext) {}
@@ -102,14 +111,41 @@ export class Clone {
   private async fetchCommit(remote: Remote, revision: string): Promise<GitObject> {
     const { gitDir, objects } = await this.open();
     if (!existsSync(join(gitDir, 'HEAD'))) throw new DamagedClone();
+    const isHere =
+      revision.length >= 40 &&
+      ((await this.fetchDirectly(remote, revision)) || (await this.fetchAlone(remote, revision)));
     // Abbreviations, and servers that give out only whole refs, need the history.
-    if (revision.length < 40 || !(await this.fetchAlone(remote, revision))) {
+    if (!isHere) {
       const deepen = existsSync(join(gitDir, 'shallow')) ? ['--unshallow'] : [];
       await this.fetch(remote, ['--prune', ...deepen], ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*']);
     }
-    const commit = await objects.read(`${revision}^{commit}`, new Budget(LIMITS.settingsFileBytes, 'the commit'));
+    const commit = await objects.read(`${revision}^{commit}`, commitBudget());
     if (!commit) throw new SourceError(`unable to resolve '${revision}' to a commit SHA in ${remote.url}`);
+    this.known = [commit.id, ...this.known].slice(0, KNOWN_COMMITS);
     return commit;
+  }
+
+  /** No ref leads to such a commit, so Git's own fetches neither count on it nor miss its parents. */
+  private async fetchDirectly(remote: Remote, sha: string): Promise<boolean> {
+    const { network, limitBytes, signal } = this.context;
+    if (this.known.length === 0 || !network.givesPacks(remote)) return false;
+    const { gitDir, objects } = await this.open();
+    const pack = network.fetchPack(remote, sha, this.known).catch(() => undefined);
+    await delay(HEAD_START_MS);
+    try {
+      const args = ['--git-dir', gitDir, '-c', 'core.fsync=none', 'index-pack', '--stdin', '--fix-thin'];
+      const [, name] = (await runLocalGit(args, signal, pack)).toString().trim().split('\t');
+      for (const extension of ['pack', 'idx']) {
+        const file = await stat(join(gitDir, `objects/pack/pack-${name}.${extension}`)).catch(() => undefined);
+        this.bytes += file?.size ?? 0;
+      }
+      if (++this.fetches >= FETCHES_PER_CLONE || this.bytes > limitBytes) this.wornOut = true;
+      if (await objects.read(`${sha}^{commit}`, commitBudget())) return true;
+    } catch (error) {
+      if (!(error instanceof SourceError)) throw error;
+    }
+    network.leaveFetchesToGit(remote);
+    return false;
   }
 
   private async fetchAlone(remote: Remote, sha: string, depth = 1): Promise<boolean> {

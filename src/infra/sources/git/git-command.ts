@@ -1,7 +1,7 @@
 import { type Remote } from '../credentials.js';
 import { LIMITS } from '../limits.js';
 import { networkVariables } from '../network-variables.js';
-import { inheritedVariables, ProgramFailure, runProgram } from '../program.js';
+import { inheritedVariables, type Invocation, ProgramFailure, runProgram } from '../program.js';
 import { SourceError } from '../source-error.js';
 import { withGitAccess } from './git-access.js';
 
@@ -34,7 +34,7 @@ export function gitEnvironment(): Record<string, string> {
   };
 }
 
-export function runLocalGit(args: string[], signal: AbortSignal, input?: Uint8Array): Promise<Buffer> {
+export function runLocalGit(args: string[], signal: AbortSignal, input?: Invocation['input']): Promise<Buffer> {
   return runProgram({
     command: 'git',
     args,

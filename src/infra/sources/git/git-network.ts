@@ -1,21 +1,28 @@
 import { LRUCache } from 'lru-cache';
 import { parseAddress } from '../address.js';
 import { contentKey, type Remote } from '../credentials.js';
-import type { HttpClient } from '../http-client.js';
+import type { HttpClient, HttpOptions } from '../http-client.js';
 import { KeyedLimit } from '../../../lib/keyed-limit.js';
 import { LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
-import { readAdvertisement } from './advertisement.js';
+import { packRequest, readAdvertisement, readPack } from './smart-http.js';
 import { GitRefusal, type RemoteCall, runRemoteGit } from './git-command.js';
 
 const DISCOVERY = '/info/refs?service=git-upload-pack';
 
 /** Some hosts speak Git's protocol only to a client that has its name. */
 const DIRECT_LISTING = { userAgent: 'git/synclog', maxBytes: LIMITS.refListingBytes, timeoutMs: 5_000 };
+/** The answer is held in memory, so a large one is left to Git. */
+const DIRECT_FETCH = { ...DIRECT_LISTING, method: 'POST', maxBytes: LIMITS.directPackBytes } as const;
+const PACK_HEADERS = {
+  'content-type': 'application/x-git-upload-pack-request',
+  accept: 'application/x-git-upload-pack-result',
+  'git-protocol': 'version=2',
+};
 const LEAVE_TO_GIT_MS = 600_000;
 
-function discoveryUrl({ url }: Remote): string {
-  return url.replace(/\/$/, '') + DISCOVERY;
+function urlOf({ url }: Remote, path: string): string {
+  return url.replace(/\/$/, '') + path;
 }
 
 /** Runs the Git commands that talk to servers, and follows the redirects that Git must not follow with credentials. */
@@ -23,6 +30,7 @@ export class GitNetwork {
   private readonly perHost = new KeyedLimit(LIMITS.requestsPerHost);
   private readonly moved = new LRUCache<string, string>({ max: 1000, ttl: 600_000 });
   private readonly answersDirectly = new LRUCache<string, boolean>({ max: 10_000 });
+  private readonly fetchesLeftToGit = new LRUCache<string, true>({ max: 10_000, ttl: LEAVE_TO_GIT_MS });
 
   constructor(
     private readonly http: HttpClient,
@@ -41,7 +49,7 @@ export class GitNetwork {
         return await runRemoteGit(await this.http.signIn(this.current(remote)), call);
       } catch (error) {
         if (!(error instanceof GitRefusal && /returned error: 30[12378]/.test(error.output ?? ''))) throw error;
-        const { url } = await this.http.get(discoveryUrl(remote), remote);
+        const { url } = await this.http.get(urlOf(remote, DISCOVERY), remote);
         if (!url.endsWith(DISCOVERY)) throw error;
         this.moved.set(contentKey(remote), url.slice(0, -DISCOVERY.length));
         return runRemoteGit(await this.http.signIn(this.current(remote)), call);
@@ -56,7 +64,8 @@ export class GitNetwork {
   async listRefs(remote: Remote, signal: AbortSignal): Promise<string> {
     const key = contentKey(remote);
     if (this.answersDirectly.get(key)) {
-      const refs = await this.askForRefs(await this.http.signIn(this.current(remote)));
+      const answer = await this.ask(remote, DISCOVERY, DIRECT_LISTING);
+      const refs = answer && readAdvertisement(answer);
       if (refs !== undefined) return refs;
       this.answersDirectly.set(key, false, { ttl: LEAVE_TO_GIT_MS });
     }
@@ -72,10 +81,28 @@ export class GitNetwork {
     return output.toString();
   }
 
-  private async askForRefs(remote: Remote): Promise<string | undefined> {
+  /** Whether to try `fetchPack`, which takes one request where `git fetch` takes several, and as many processes. */
+  givesPacks(remote: Remote): boolean {
+    const key = contentKey(remote);
+    return Boolean(this.answersDirectly.get(key)) && !this.fetchesLeftToGit.has(key);
+  }
+
+  /** What a commit adds to the `known` ones, or nothing if the server does not give it. */
+  async fetchPack(remote: Remote, sha: string, known: string[]): Promise<Buffer | undefined> {
+    const grant = { headers: PACK_HEADERS, body: packRequest(sha, known) };
+    const answer = await this.ask(remote, '/git-upload-pack', { grant, ...DIRECT_FETCH });
+    return answer && readPack(answer);
+  }
+
+  leaveFetchesToGit(remote: Remote): void {
+    this.fetchesLeftToGit.set(contentKey(remote), true);
+  }
+
+  private async ask(given: Remote, path: string, options: HttpOptions): Promise<Buffer | undefined> {
+    const remote = await this.http.signIn(this.current(given));
     try {
-      const { status, body } = await this.http.get(discoveryUrl(remote), remote, DIRECT_LISTING);
-      return status === 200 ? readAdvertisement(body) : undefined;
+      const { status, body } = await this.http.get(urlOf(remote, path), remote, options);
+      return status === 200 ? body : undefined;
     } catch (error) {
       if (error instanceof SourceError) return undefined;
       throw error;
