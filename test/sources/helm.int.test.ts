@@ -7,7 +7,7 @@ import { application, chart, configMap, openSources, serve } from './fixtures.js
 
 ensureTools(['helm']);
 const server = await startGitServer();
-const { render, objects, names, inputs, failure } = openSources();
+const { sources, render, objects, names, inputs, failure } = openSources();
 afterAll(() => server.stop());
 
 function repositoryWith(files: Record<string, string>) {
@@ -124,6 +124,24 @@ describe('a chart in Git', () => {
     expect(await inputs(source)).toBe(before[0]);
     expect(await inputs(withRevision)).not.toBe(before[1]);
     expect(await inputs(source, { application: { ...application, destinationNamespace: 'x' } })).not.toBe(before[0]);
+  });
+
+  it("is run once if it is stable, and then counts no other application's value file unless it may read it", async () => {
+    const changesWithNeighbour = async (template: string) => {
+      const files = { 'templates/a.yaml': configMap('a', template), 'env/own.yaml': 'a: 1', 'env/other.yaml': 'a: 2' };
+      const { repository, source: plain } = repositoryWith(chart('web', 'web', files));
+      const source = { ...plain, helm: { valueFiles: ['env/own.yaml'] } };
+      const [first, runsBefore] = [await inputs(source), sources.toolRuns];
+      await render(source);
+      repository.commit({ 'web/env/other.yaml': 'a: 3' });
+      const second = await inputs(source);
+      repository.commit({ 'web/env/own.yaml': 'a: 4' });
+      expect(await inputs(source)).not.toBe(second);
+      return [second !== first, sources.toolRuns - runsBefore];
+    };
+    expect(await changesWithNeighbour('{{ .Values.a }}')).toEqual([false, 1]);
+    expect(await changesWithNeighbour('{{ .Files.Get `env/other.yaml` }}')).toEqual([true, 1]);
+    expect(await changesWithNeighbour('{{ uuidv4 }}')).toEqual([true, 2]);
   });
 
   it('gets its file:// dependencies, which count as inputs and stay within the repository', async () => {

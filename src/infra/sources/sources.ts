@@ -64,6 +64,11 @@ export class Sources {
     this.services = { parser, plugins, runner: new ToolRunner(options, folder, this.sandbox, signal) };
   }
 
+  /** How often a tool or a plugin's command has been run. */
+  get toolRuns(): number {
+    return this.services.runner.runs;
+  }
+
   /**
    * A commit SHA, a chart version or an OCI digest. Callers share any listing of the repository, good or bad, that
    * began at or after `notBefore`, in epoch milliseconds.

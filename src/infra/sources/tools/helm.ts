@@ -3,10 +3,13 @@ import { SourceError } from '../source-error.js';
 import { FileSet } from '../tree/file-set.js';
 import { capabilitiesFor } from './capabilities.js';
 import { addChart } from './helm-dependencies.js';
+import { chartUses } from './helm-functions.js';
 import { valueArguments } from './helm-values.js';
 import type { Plan, SourceContext } from './plan.js';
 
 const CHART = 'chart';
+/** YAML in the chart's folder that Helm gives no meaning to, such as other applications' value files. */
+const SPARE_FILE = /^chart\/(?!(?:templates|charts|crds)\/|(?:Chart|values|requirements)\.yaml$).*\.ya?ml$/;
 
 export async function planHelm(context: SourceContext): Promise<Plan> {
   const { source, request, variables, runner, parser } = context;
@@ -26,10 +29,15 @@ export async function planHelm(context: SourceContext): Promise<Plan> {
     ...(helm.skipSchemaValidation ? ['--skip-schema-validation'] : []),
   ];
   const own = { kubeVersion: expand(helm.kubeVersion ?? ''), apiVersions: helm.apiVersions?.map(expand) };
+  const used = files.entries().filter(([path]) => !SPARE_FILE.test(path));
+  const uses = await chartUses(used, args);
+  const { isUnstable } = uses.readsFiles ? await chartUses(files.entries(), args) : uses;
+  // An unstable chart counts all of its files, as it always has: with another digest, an upgrade would roll its passwords.
+  const digest = uses.readsFiles || isUnstable ? files.digest() : files.digest(used);
   return {
     type: 'Helm',
-    inputs: [args, own, files.digest()],
-    mayBeUnstable: true,
+    inputs: [args, own, digest],
+    mayBeUnstable: isUnstable,
     run: async () => {
       const { kubeVersion, apiVersions } = await capabilitiesFor(request, own);
       const cluster = [`--kube-version=${kubeVersion}`, ...apiVersions.map((version) => `--api-versions=${version}`)];

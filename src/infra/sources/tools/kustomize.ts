@@ -2,6 +2,7 @@ import { expandVariables } from '../../../domain/build-variables.js';
 import { SourceError } from '../source-error.js';
 import { confine, locate } from '../tree/paths.js';
 import { capabilitiesFor } from './capabilities.js';
+import { chartUses } from './helm-functions.js';
 import { KustomizeFiles, REPOSITORY } from './kustomize-files.js';
 import { applyOverrides } from './kustomize-overrides.js';
 import type { Plan, SourceContext } from './plan.js';
@@ -28,7 +29,7 @@ export async function planKustomize(context: SourceContext): Promise<Plan> {
   return {
     type: 'Kustomize',
     inputs: [command, options, own, known, unknown, runsPrograms && request.application],
-    mayBeUnstable: gathered.usesHelm,
+    mayBeUnstable: gathered.usesHelm && (unknown !== null || (await chartUses(files.entries())).isUnstable),
     run: async () => {
       if (readsAnything) await (wholeRepository ??= files.include(REPOSITORY, root, ''));
       const args = ['build', '.', ...options];

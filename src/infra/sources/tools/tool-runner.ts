@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
 import pLimit from 'p-limit';
@@ -34,12 +34,15 @@ export type RunTool = (call: ToolCall) => Promise<Buffer>;
 const RENDERS_PER_REPOSITORY = Math.max(4, availableParallelism());
 /** Shorter values, such as `true` or a region, are no secrets, and hiding them would garble a message. */
 const SHORTEST_HIDDEN_VALUE = 12;
-/** Go lets garbage grow as large as what is in use, unless it is told to collect at this share of the limit. */
+/** Go knows nothing of our limit, so it is told to collect its garbage at this share of it. */
 const GO_MEMORY_SHARE = 0.75;
+/** Below that share it need seldom collect: by default, Helm spends over a quarter of a short run on collecting. */
+const GO_GARBAGE_PERCENT = 400;
 
 /** Runs tools, each render in a scratch folder of its own. One repository never takes all of the places. */
 export class ToolRunner {
   readonly memoryFailures = new MemoryFailures();
+  runs = 0;
   private readonly places = pLimit(3 * RENDERS_PER_REPOSITORY);
   private readonly perRepository = new KeyedLimit(RENDERS_PER_REPOSITORY);
 
@@ -68,6 +71,7 @@ export class ToolRunner {
   }
 
   private run(scratch: string, { mounts = [], ...call }: ToolCall): Promise<Buffer> {
+    this.runs++;
     const network = networkVariables();
     const passed = inheritedVariables(this.options.passEnv);
     const hidden = Object.entries(passed).filter(([, value]) => value.length >= SHORTEST_HIDDEN_VALUE);
@@ -81,6 +85,7 @@ export class ToolRunner {
         TMPDIR: join(scratch, 'tmp'),
         GIT_TERMINAL_PROMPT: '0',
         GOMEMLIMIT: String(Math.round(this.options.renderMemoryBytes * GO_MEMORY_SHARE)),
+        GOGC: String(GO_GARBAGE_PERCENT),
         ...passed,
         ...call.env,
       },
@@ -106,7 +111,7 @@ function pathsIn(variables: Record<string, string>): string[] {
 
 async function write(files: FileSet, scratch: string): Promise<void> {
   try {
-    await Promise.all(['home', 'tmp'].map((name) => mkdir(join(scratch, name))));
+    for (const name of ['home', 'tmp']) mkdirSync(join(scratch, name));
     await files.writeTo(scratch);
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;

@@ -1,3 +1,4 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { Budget, LIMITS } from '../limits.js';
@@ -52,20 +53,30 @@ export class FileSet {
     return [...this.files.keys()];
   }
 
-  digest(): string {
-    const files = [...this.files].map(([path, { id, executable }]) => [path, id, executable]);
+  entries(): [path: string, file: FileNode][] {
+    return [...this.files];
+  }
+
+  /** Of all files, or else of those that are given. */
+  digest(entries = this.entries()): string {
+    const files = entries.map(([path, { id, executable }]) => [path, id, executable]);
     return sha256(JSON.stringify([files, [...this.links]]));
   }
 
   /** Links are made last, so nothing is written through one. */
   async writeTo(scratch: string): Promise<void> {
     const parents = [...this.files.keys(), ...this.links.keys()].map((path) => posix.dirname(path));
-    for (const folder of new Set([...this.folders, ...parents]))
-      await mkdir(join(scratch, folder), { recursive: true });
+    const folders = new Set([...this.folders, ...parents]);
+    const isFew = folders.size + this.files.size <= LIMITS.inlineFiles;
+    for (const folder of folders) await (isFew ? mkdirSync : mkdir)(join(scratch, folder), { recursive: true });
+    let writtenBytes = 0;
     await readEach(
       [...this.files].map(([path, node]) => ({ path, node })),
       new Budget(LIMITS.checkoutBytes, 'the files of the source'),
-      ({ path, node }, bytes) => writeFile(join(scratch, path), bytes, { mode: node.executable ? 0o755 : 0o644 }),
+      ({ path, node }, bytes) => {
+        const write = isFew && (writtenBytes += bytes.length) <= LIMITS.inlineFileBytes ? writeFileSync : writeFile;
+        return write(join(scratch, path), bytes, { mode: node.executable ? 0o755 : 0o644 });
+      },
     );
     for (const [path, target] of this.links) {
       await symlink(posix.relative(`/${dirname(path)}`, `/${target}`) || '.', join(scratch, path));
