@@ -1,7 +1,9 @@
+import { lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, realpath, rm, stat, utimes } from 'node:fs/promises';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { Logger } from '../../lib/logger.js';
+import { LIMITS } from './limits.js';
 
 const PREFIX = 'process-';
 const HEARTBEAT_MS = 60_000;
@@ -30,6 +32,7 @@ export class CacheFolder {
   }
 
   async remove(folder: string): Promise<void> {
+    if (removeIfSmall(folder)) return;
     await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) =>
       this.logger.warn({ err: error, folder }, 'Could not remove a folder from the source cache'),
     );
@@ -48,6 +51,24 @@ export class CacheFolder {
       const status = name.startsWith(PREFIX) ? await stat(folder).catch(() => undefined) : undefined;
       if (status && Date.now() - status.mtimeMs > ABANDONED_MS) await this.remove(folder);
     }
+  }
+}
+
+/** A trip to the thread pool costs several times what one of these calls does. It stops where it finds more, or fails. */
+function removeIfSmall(folder: string): boolean {
+  const left = { files: LIMITS.inlineFiles, bytes: LIMITS.inlineFileBytes };
+  const remove = (path: string): boolean => {
+    const status = lstatSync(path);
+    if (--left.files < 0 || (left.bytes -= status.size) < 0) return false;
+    if (!status.isDirectory()) unlinkSync(path);
+    else if (readdirSync(path).every((name) => remove(join(path, name)))) rmdirSync(path);
+    else return false;
+    return true;
+  };
+  try {
+    return remove(folder);
+  } catch {
+    return false;
   }
 }
 

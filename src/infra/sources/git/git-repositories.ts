@@ -31,6 +31,7 @@ const [TREE, LINK, SUBMODULE] = [0o040000, 0o120000, 0o160000];
 const CACHED_TREE_ENTRIES = 150_000;
 /** Most trees are tiny, and each commit brings new ones. */
 const TREE_OVERHEAD_ENTRIES = 30;
+const CACHED_FILES = { max: 256, maxSize: 1024 * 1024, maxEntrySize: 64 * 1024 };
 const LARGEST_TREE_BYTES = 128 * LIMITS.files;
 const LONGEST_LINK_BYTES = 4096;
 const MOST_COMMITS = 20;
@@ -51,6 +52,11 @@ export class GitRepositories {
     sizeCalculation: (tree) => tree.names.length + TREE_OVERHEAD_ENTRIES,
     fetchMethod: (_key, _stale, { context }) => context(),
     ignoreFetchAbort: true,
+  });
+  /** All applications of one chart or base read its files. */
+  private readonly files = new LRUCache<string, Buffer>({
+    sizeCalculation: (file) => file.length + 1,
+    ...CACHED_FILES,
   });
   private readonly submodules = new LRUCache<string, Map<string, string>, () => Promise<Map<string, string>>>({
     max: 100,
@@ -144,7 +150,11 @@ export class GitRepositories {
 
   private async readFile(commit: OpenCommit, id: string, path: string, budget: Budget): Promise<Buffer> {
     const { remote, sha } = commit;
-    const content = await this.read(commit, id, budget);
+    const key = `${contentKey(remote)} ${id}`;
+    const cached = this.files.get(key);
+    if (cached) budget.charge(cached.length);
+    const content = cached ?? (await this.read(commit, id, budget));
+    this.files.set(key, content);
     const pointer = remote.lfs ? parsePointer(content) : undefined;
     if (!pointer) return content;
     for (const each of [new Budget(LIMITS.lfsFileBytes, path), budget]) each.charge(pointer.size);

@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import { access, realpath, stat } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import { filterAsync } from '../../../lib/filter-async.js';
 
 /** What programs need in order to start, find hosts and trust servers. The rest of /etc may hold keys. */
@@ -17,6 +18,8 @@ const SYSTEM_PATHS = [
 const INSTALLATION_MARKS = ['conda-meta', 'pyvenv.cfg'];
 
 export interface Visibility {
+  /** As `needed`, each with its real path. */
+  installed: Map<string, string>;
   /** Shown, unless they are also `hidden`. */
   needed: string[];
   /** Shown in any case. */
@@ -25,8 +28,18 @@ export interface Visibility {
   hidden: string[];
 }
 
+/** Finding them takes some hundred calls, so runs share that for a while. What is hidden is looked up for each. */
+const installations = new LRUCache<string, Promise<Map<string, string>>>({ max: 100, ttl: 5_000 });
+
 /** The system's programs, those on `PATH` with their libraries, and the command, wherever its links lead. */
-export async function programPaths(command: string, searchPath = ''): Promise<string[]> {
+export function installedPaths(command: string, searchPath = ''): Promise<Map<string, string>> {
+  const key = JSON.stringify([command, searchPath]);
+  const paths = installations.get(key) ?? programPaths(command, searchPath).then(realPaths);
+  installations.set(key, paths, { noUpdateTTL: true });
+  return paths;
+}
+
+async function programPaths(command: string, searchPath: string): Promise<string[]> {
   const folders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder));
   const libraries = await Promise.all(
     folders.map(async (folder) => {
@@ -41,11 +54,12 @@ export async function programPaths(command: string, searchPath = ''): Promise<st
 
 /** Bubblewrap's arguments for a read-only view of the paths, and the folders in it that are left to make read-only. */
 export async function mountArguments(visibility: Visibility): Promise<{ args: string[]; covers: string[] }> {
-  const [needed, hidden, granted] = await Promise.all([
+  const [named, hidden, granted] = await Promise.all([
     realPaths(visibility.needed),
     realPaths(visibility.hidden),
     realPaths(visibility.granted),
   ]);
+  const needed = new Map([...visibility.installed, ...named]);
   const wanted = new Map<string, boolean>();
   for (const real of needed.values()) wanted.set(real, true);
   for (const real of hidden.values()) wanted.set(real, false);

@@ -1,8 +1,9 @@
 import type { Logger } from '../../../lib/logger.js';
+import { Launcher } from '../launcher.js';
 import { inheritedVariables, type Invocation, ProgramFailure, runProgram, startFailure } from '../program.js';
 import { SourceError } from '../source-error.js';
 import type { SandboxMode } from './sandbox-mode.js';
-import { mountArguments, programPaths, type Visibility } from './sandbox-mounts.js';
+import { installedPaths, mountArguments, type Visibility } from './sandbox-mounts.js';
 
 export interface SandboxOptions {
   mode: SandboxMode;
@@ -29,12 +30,15 @@ const PROBE_TIMEOUT_MS = 60_000;
 /** Runs tools under bubblewrap, where they see their scratch folder and the installed programs, and no other process. */
 export class Sandbox {
   private support: Promise<Support> | undefined;
+  private readonly launcher: Launcher;
 
   constructor(
     private readonly options: SandboxOptions,
     private readonly logger: Logger,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.launcher = new Launcher(signal);
+  }
 
   /** Why tools run without a sandbox, or null if they have one. */
   async problem(): Promise<string | null> {
@@ -45,11 +49,11 @@ export class Sandbox {
   async run(invocation: Invocation, reach: Reach): Promise<Buffer> {
     const support = await this.supported();
     if ('problem' in support) {
-      if (this.options.mode !== 'required') return runProgram(invocation);
+      if (this.options.mode !== 'required') return this.launcher.run(invocation);
       throw new SourceError(`${invocation.title} cannot start: --render-sandbox is required, and there is none`);
     }
     try {
-      return await runProgram(await this.wrap(invocation, reach, support.isolation));
+      return await this.launcher.run(await this.wrap(invocation, reach, support.isolation));
     } catch (error) {
       // A tool that never ran has not failed: a discovery command's failure would be taken for a no.
       const refusal = error instanceof ProgramFailure && /^bwrap: (.*)$/.exec(error.output ?? '')?.[1];
@@ -63,7 +67,8 @@ export class Sandbox {
   private async wrap(invocation: Invocation, reach: Reach, isolation: string[]): Promise<Invocation> {
     const { command, cwd = '/', env } = invocation;
     const { args: mounts, covers } = await mountArguments({
-      needed: [...(await programPaths(command, env.PATH)), ...reach.needed],
+      installed: await installedPaths(command, env.PATH),
+      needed: reach.needed,
       granted: [...this.options.mounts, ...reach.granted],
       hidden: this.options.hidden,
     });
