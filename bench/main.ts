@@ -9,6 +9,7 @@ import { largeSet } from './scenarios/large-set.js';
 import { longHistory } from './scenarios/long-history.js';
 import { notices } from './scenarios/notices.js';
 import { largePolicy } from './scenarios/policy.js';
+import { rendered } from './scenarios/rendered.js';
 import { responsive } from './scenarios/responsive.js';
 import { steady } from './scenarios/steady.js';
 import { webPage } from './scenarios/web-page.js';
@@ -21,6 +22,11 @@ const scenarios: Record<string, Scenario> = {
     run: fleet,
     takes: [...ENGINE, 'modes', 'apps'],
     summary: 'synclog beside the floor (--apps 300 --runs 3, every mode)',
+  },
+  rendered: {
+    run: rendered,
+    takes: [...ENGINE, 'modes', 'apps'],
+    summary: 'a fleet from one chart, and one from one base, beside their floors (--apps 300)',
   },
   workers: {
     run: workers,

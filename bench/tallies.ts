@@ -40,11 +40,15 @@ export async function requestsAnswered(rig: Rig): Promise<Tally> {
   return tally(amounts.filter(([request]) => !NOT_SYNCLOGS.test(request)));
 }
 
-/** The appends that synclog has made since it started. */
-export async function appendsMade(rig: Rig): Promise<number> {
+async function counted(rig: Rig, metric: string): Promise<number> {
   const metrics = await (await fetch(`${rig.synclog.url}/metrics`)).text();
-  return Number(/^synclog_append_duration_seconds_count (\S+)$/m.exec(metrics)?.[1]);
+  return Number(new RegExp(`^${metric} (\\S+)$`, 'm').exec(metrics)?.[1]);
 }
+
+/** The appends that synclog has made since it started. */
+export const appendsMade = (rig: Rig): Promise<number> => counted(rig, 'synclog_append_duration_seconds_count');
+
+export const toolRuns = (rig: Rig): Promise<number> => counted(rig, 'synclog_render_runs_total');
 
 export async function allEvents(rig: Rig): Promise<Json[]> {
   const events: Json[] = [];

@@ -5,7 +5,7 @@ import type { ServeOptions } from '../infra/config/options.js';
 import type { Sources } from '../infra/sources/sources.js';
 import type { SandboxOptions } from '../infra/sources/tools/sandbox.js';
 import type { Logger } from '../lib/logger.js';
-import { addGauge } from '../lib/metrics.js';
+import { addCounter, addGauge } from '../lib/metrics.js';
 
 const POD_CREDENTIALS = '/var/run/secrets/kubernetes.io';
 
@@ -35,4 +35,5 @@ export async function checkSandbox(runtime: {
   }
   if (problem) logger.warn({ problem }, 'Rendering tools run without a sandbox');
   addGauge(metrics, 'synclog_render_sandboxed', '1 if rendering tools run in a sandbox.', () => (problem ? 0 : 1));
+  addCounter(metrics, 'synclog_render_runs_total', 'Runs of rendering tools and plugins.', () => sources.toolRuns);
 }

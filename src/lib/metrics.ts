@@ -1,4 +1,4 @@
-import { Gauge, type Registry } from 'prom-client';
+import { Counter, Gauge, type Registry } from 'prom-client';
 
 export function addGauge(registry: Registry, name: string, help: string, read: () => number): void {
   new Gauge({
@@ -7,6 +7,18 @@ export function addGauge(registry: Registry, name: string, help: string, read: (
     registers: [registry],
     collect() {
       this.set(read());
+    },
+  });
+}
+
+export function addCounter(registry: Registry, name: string, help: string, read: () => number): void {
+  new Counter({
+    name,
+    help,
+    registers: [registry],
+    collect() {
+      this.reset();
+      this.inc(read());
     },
   });
 }
