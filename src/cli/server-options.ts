@@ -11,6 +11,7 @@ interface KafkaFlags {
   kafkaBrokers?: string[];
   kafkaTopicPrefix: string;
   kafkaReplicationFactor?: number;
+  kafkaRetention?: number;
   kafkaTls?: true;
   kafkaCaFile?: string;
   kafkaCertFile?: string;
@@ -168,8 +169,10 @@ function kafkaOptionsOf(flags: KafkaFlags): KafkaOptions | undefined {
     kafkaTopicPrefix: topicPrefix,
     kafkaReplicationFactor: replicationFactor,
   } = flags;
-  if (brokers.length > 0) return { brokers, topicPrefix, tls, sasl, replicationFactor };
-  if (tls || sasl || replicationFactor) throw new Error('The other --kafka-* settings need --kafka-brokers.');
+  const retentionMs = flags.kafkaRetention === -1 ? undefined : flags.kafkaRetention;
+  if (brokers.length > 0) return { brokers, topicPrefix, tls, sasl, replicationFactor, retentionMs };
+  if (tls || sasl || replicationFactor || retentionMs)
+    throw new Error('The other --kafka-* settings need --kafka-brokers.');
   return undefined;
 }
 

@@ -53,18 +53,18 @@ async function connected<Client extends Admin | Producer>(client: Client) {
   return client;
 }
 
-async function messagesOf(topic: string) {
+async function messagesOf(topic: string, { topicPrefix } = options) {
   const messages: Received[] = [];
-  const reader = await TopicReader.open(session(), `${options.topicPrefix}.${topic}`);
+  const reader = await TopicReader.open(session(), `${topicPrefix}.${topic}`);
   for await (const page of reader.readAll()) messages.push(...page);
   return messages;
 }
 
-async function published() {
+async function published({ topicPrefix } = options) {
   const head = await store.log.head();
   const sql = 'SELECT position FROM relay_progress WHERE topic = $1';
   await eventually(async () => {
-    expect(await store.db.query(sql, [`${options.topicPrefix}.events`])).toEqual([{ position: head }]);
+    expect(await store.db.query(sql, [`${topicPrefix}.events`])).toEqual([{ position: head }]);
   });
 }
 
@@ -132,7 +132,10 @@ describe('the relay', () => {
       topics: [{ topic: `${topicPrefix}.events`, numPartitions: 64 }],
     });
     expect(await fatalError({ ...options, topicPrefix }, identity, store)).toBe(
-      `Topic ${topicPrefix}.events needs retention.ms=-1 (it has 604800000).`,
+      `Topic ${topicPrefix}.events needs retention.ms=-1 (it has 604800000). To let it keep less, set --kafka-retention.`,
+    );
+    expect(await fatalError({ ...options, topicPrefix, retentionMs: 604_800_001 }, identity, store)).toContain(
+      'needs retention.ms=604800001 (it has 604800000)',
     );
   });
 });
@@ -249,6 +252,80 @@ describe('rebuilding', () => {
 
     const { db } = await emptyStore();
     expect(await rebuildFromKafka({ ...options, topicPrefix }, db, logger)).toEqual({ events: 2, blobs: 0, gapAt: 3 });
+  });
+});
+
+describe('a topic that Kafka has trimmed', () => {
+  let trimmed: KafkaOptions, topic: string, head: number;
+
+  /** As retention does, but at once: each partition loses what it has up to a position. */
+  async function trimUntil(position: number) {
+    const reader = await TopicReader.open(session(), topic);
+    const partitions: { partition: number; offset: string }[] = [];
+    for (const span of reader.spans) {
+      let offset = span.start;
+      for await (const page of reader.read(span))
+        offset += page.filter(({ headers }) => Number(headers!.ce_id) <= position).length;
+      partitions.push({ partition: span.partition, offset: String(offset) });
+    }
+    const admin = await connected(session().admin());
+    // kafkajs looks for the partitions' leaders only in what it has fetched before.
+    await admin.fetchTopicOffsets(topic);
+    await admin.deleteTopicRecords({ topic, partitions });
+  }
+  const rebuild = async ({ db }: Store) => rebuildFromKafka(trimmed, db, logger, keyring);
+
+  it('is made with the retention that was asked for, beside checkpoints that are kept for ever', async () => {
+    trimmed = { ...options, topicPrefix: uniqueName('t'), retentionMs: 3_600_000 };
+    [topic, head] = [`${trimmed.topicPrefix}.events`, await store.log.head()];
+    relay(trimmed);
+    await published(trimmed);
+    await eventually(async () => (await messagesOf('checkpoints', trimmed)).length > 0);
+    const admin = await connected(session().admin());
+    const { resources } = await admin.describeConfigs({
+      includeSynonyms: false,
+      resources: ['events', 'checkpoints'].map((name) => ({
+        type: kafkajs().ConfigResourceTypes.TOPIC,
+        name: `${trimmed.topicPrefix}.${name}`,
+        configNames: ['retention.ms'],
+      })),
+    });
+    expect(resources.map(({ configEntries }) => configEntries[0].configValue).sort()).toEqual(['-1', '3600000']);
+  });
+
+  it('completes a backup that is recent enough, and tells how far an older one must reach', async () => {
+    const measuredBefore = await TopicReader.open(session(), topic);
+    await trimUntil(100);
+    const left: Received[] = [];
+    for await (const page of measuredBefore.readAll()) left.push(...page);
+    expect(left).toHaveLength(head - 100);
+
+    const empty = await emptyStore();
+    await expect(checkTopicsMatchLog(trimmed, null, empty, logger)).rejects.toThrow('Kafka no longer has the start');
+    expect(await rebuild(empty)).toEqual({ events: 0, blobs: 0, gapAt: 1, trimmedUntil: 100 });
+    expect(await rebuild(await restoredUpTo(90))).toMatchObject({ events: 0, gapAt: 91, trimmedUntil: 100 });
+    const recent = await restoredUpTo(100);
+    expect(await rebuild(recent)).toMatchObject({ events: head - 100, gapAt: null, trimmedUntil: undefined });
+    expect(await everything(recent)).toEqual(await everything(store));
+  });
+
+  it('still tells a database that is behind, astray or of another log when no event is left', async () => {
+    await trimUntil(head);
+    const [behind, other] = [await restoredUpTo(head - 1), await emptyStore()];
+    await checkTopicsMatchLog(trimmed, identity, store, logger);
+    await expect(checkTopicsMatchLog(trimmed, identity, behind, logger)).rejects.toThrow(`reaches position ${head}`);
+    expect(await rebuild(behind)).toMatchObject({ events: 0, gapAt: head, trimmedUntil: head });
+    await behind.log.append({ stream: 'system', events: [event('Other')] });
+    await expect(checkTopicsMatchLog(trimmed, identity, behind, logger)).rejects.toThrow('have diverged');
+    await expect(checkTopicsMatchLog(trimmed, await begin(other), other, logger)).rejects.toThrow('another log');
+  });
+
+  it('is not filled again by the relay, and goes on serving workers', async () => {
+    const appended = await appendTo(streams[3], 'AfterTrim');
+    relay(trimmed);
+    const { events } = test.running(subscribe(kafkaTransport(trimmed, identity, store, logger)));
+    await eventually(() => expect(events).toContainEqual(appended));
+    expect(await messagesOf('events', trimmed)).toHaveLength(1);
   });
 });
 

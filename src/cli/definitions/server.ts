@@ -14,6 +14,7 @@ import {
   oneOf,
   positiveDuration,
   positiveNumber,
+  retention,
   size,
 } from './values.js';
 
@@ -68,6 +69,11 @@ function storeSettings(): Record<string, Option[]> {
       setting('--kafka-brokers <list>', 'HOST:PORT,…; without them, events are handed over in process', listOf(broker)),
       setting('--kafka-topic-prefix <prefix>', 'of the topics and the consumer group', topicPrefix, 'synclog'),
       setting('--kafka-replication-factor <count>', 'for new topics; by default up to three', integer(1, 32_767)),
+      setting(
+        '--kafka-retention <duration>',
+        'how long the events topic keeps an event, as in 30d; by default forever',
+        retention,
+      ),
       setting('--kafka-tls', 'connect with TLS; any of the next three implies it'),
       setting('--kafka-ca-file <file>', "the authority of the brokers' certificates", nonEmpty),
       setting('--kafka-cert-file <file>', 'a client certificate', nonEmpty),
@@ -177,6 +183,7 @@ export function defineServerCommands(program: Command): void {
 
   addSettings(program.command('rebuild'), storeSettings())
     .description('Make the history and the snapshots again from the log, directly on the database')
+    .option('--full', 'start from the first event, and not from the nearest snapshots')
     .option('--from-kafka', 'first fill an empty or restored database from the topics, while nothing else runs')
     .action(action(async (flags: RebuildFlags) => (await import('../commands/rebuild.js')).rebuild(flags)));
 }

@@ -6,4 +6,6 @@ export interface KafkaOptions {
   sasl?: { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string };
   /** For topics that we create. By default, the number of brokers up to three. */
   replicationFactor?: number;
+  /** How long the events topic must keep an event. By default, for ever. */
+  retentionMs?: number;
 }

@@ -76,6 +76,22 @@ export function readEvent(message: Received, sender?: Sender): Envelope | undefi
   }
 }
 
+/** An event that the log is known to have held. */
+export type Mark = Pick<Envelope, 'position' | 'hash'>;
+
+/** With the event that it ends at, so that it can stand in for that one after the events topic has been trimmed. */
+export function checkpointMessage(checkpoint: { log: string }, { position, hash }: Mark, sender: Sender): Message {
+  const mark = `${position}:${hash}`;
+  const headers = { synclog_event: mark, ...vouch(sender, `checkpoint:${mark}`) };
+  return { key: checkpoint.log, value: JSON.stringify(checkpoint), headers };
+}
+
+export function readCheckpointMark(message: Received, sender?: Sender): Mark | undefined {
+  const [mark, position, hash] = /^(\d{1,15}):([0-9a-f]{64})$/.exec(header(message, 'synclog_event')) ?? [];
+  if (!hash || (sender && !isVouchedFor(message, sender, `checkpoint:${mark}`))) return undefined;
+  return { position: Number(position), hash };
+}
+
 function chunkKeys(digest: string, size: number): string[] {
   return Array.from({ length: Math.max(Math.ceil(size / CHUNK_BYTES), 1) }, (_, index) => `${digest}/${index}`);
 }

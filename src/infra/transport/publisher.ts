@@ -4,7 +4,15 @@ import { redactedBy } from '../log/redact.js';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { readInPortions } from '../log/blobs.js';
 import type { Store } from '../log/store.js';
-import { type BlobLink, chunkMessages, eventMessage, linkMessage, type Sender, tombstones } from './messages.js';
+import {
+  type BlobLink,
+  checkpointMessage,
+  chunkMessages,
+  eventMessage,
+  linkMessage,
+  type Sender,
+  tombstones,
+} from './messages.js';
 import { MAX_SEND_BYTES, type TopicNames } from './topics.js';
 
 /** Room for a message's key, headers and framing. */
@@ -47,7 +55,9 @@ export class Publisher {
   async publishCheckpoint(): Promise<void> {
     const checkpoint = await latestCheckpoint(this.store);
     if (checkpoint.position === this.checkpointed) return;
-    await this.send(this.topics.checkpoints, [{ key: checkpoint.log, value: JSON.stringify(checkpoint) }]);
+    const [last] = await this.store.log.readAll({ after: checkpoint.position - 1, limit: 1 });
+    if (!last) throw new Error(`The log has no event at position ${checkpoint.position}.`);
+    await this.send(this.topics.checkpoints, [checkpointMessage(checkpoint, last, this.sender)]);
     this.checkpointed = checkpoint.position;
   }
 

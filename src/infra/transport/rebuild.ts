@@ -14,16 +14,19 @@ import { KafkaSession } from './kafka-session.js';
 import { generationOf, logOf, readEvent, type Received, type Sender } from './messages.js';
 import { restoreBlobs } from './rebuild-blobs.js';
 import { saveProgress } from './relay-progress.js';
-import { divergedError, ownerOf } from './topic-check.js';
+import { divergedError } from './topic-check.js';
+import { lastCheckpointed, ownerOf } from './topic-contents.js';
 import { TopicReader } from './topic-reader.js';
-import { TopicMismatchError, topicNames } from './topics.js';
+import { TopicMismatchError, type TopicNames, topicNames } from './topics.js';
 
 export interface Rebuilt {
   /** How many were added. */
   events: number;
   blobs: number;
-  /** The first position that Kafka lacks, if it has later ones. */
+  /** The first position that Kafka lacks, if the log went on from there. */
   gapAt: number | null;
+  /** With a gap in a topic that Kafka has trimmed: the last position that it lacks, and that a backup must reach. */
+  trimmedUntil?: number;
 }
 
 // The database puts the partitions in order, so that this process holds only a page at a time.
@@ -39,6 +42,11 @@ const DROP_RETIRED = 'DELETE FROM rebuild_stage WHERE position >= $1 AND generat
 const FIRST_DIFFERENCE = `
   SELECT position FROM rebuild_stage staged JOIN events USING (position)
   GROUP BY position HAVING NOT bool_or(staged.hash = events.hash) ORDER BY position LIMIT 1`;
+// Partitions are trimmed one by one, so Kafka may still have some events from before the last that it lacks.
+const LAST_LACKING = `
+  SELECT max(position - 1) AS position
+  FROM (SELECT position FROM rebuild_stage UNION ALL SELECT $2::bigint + 1) AS next
+  WHERE position > $1::bigint + 1 AND NOT EXISTS (SELECT FROM rebuild_stage WHERE position = next.position - 1)`;
 
 /**
  * Fills an empty or restored database from the topics, while no other process writes to it. It can be run again.
@@ -55,26 +63,42 @@ export async function rebuildFromKafka(
   const session = new KafkaSession(options);
   try {
     const reader = await TopicReader.open(session, topics.events);
-    const owner = await checkOwner(reader, log);
+    const owner = await checkOwner(reader, topics, log);
     const sender = keyring && { log: owner, keyring };
     await stageEvents(db, ofLog(owner, reader), sender, topics.events);
-    // Opened after the events, so that it has every blob which they name.
-    const blobs = await restoreBlobs(db, ofLog(owner, await TopicReader.open(session, topics.blobs)), sender);
-
     const before = await readHead(db);
+    // Without its first event no log can begin, and the database is left empty for a backup.
+    const canBegin = before > 0 || (await readStaged(db, 0)).has(1);
+    // Opened after the events, so that it has every blob which they name.
+    const blobs = canBegin ? await restoreBlobs(db, ofLog(owner, await reader.reopen(topics.blobs)), sender) : 0;
+
     const head = await appendStaged(db, log, before);
+    const trimmedUntil = await lastTrimmed(db, await reader.reopen(), topics, sender, head);
     const beyond = await db.query('SELECT 1 FROM rebuild_stage WHERE position > $1 LIMIT 1', [head]);
     await db.query('DELETE FROM stream_blobs WHERE position > $1', [head + 1]);
     await db.query('DROP TABLE rebuild_stage');
     if (head > before) await saveProgress(db, topics.events, head);
-    return { events: head - before, blobs, gapAt: beyond.length > 0 ? head + 1 : null };
+    return { events: head - before, blobs, gapAt: beyond.length > 0 || trimmedUntil ? head + 1 : null, trimmedUntil };
   } finally {
     await session.close();
   }
 }
 
-async function checkOwner(reader: TopicReader, log: EventLog): Promise<string> {
-  const owner = await ownerOf(reader);
+async function lastTrimmed(
+  db: Database,
+  reader: TopicReader,
+  topics: TopicNames,
+  sender: Sender | undefined,
+  head: number,
+): Promise<number | undefined> {
+  if (!reader.isTrimmed) return undefined;
+  const checkpointed = await lastCheckpointed(reader, topics, sender);
+  const [last] = await db.query<{ position: number | null }>(LAST_LACKING, [head, checkpointed?.position ?? 0]);
+  return last?.position ?? undefined;
+}
+
+async function checkOwner(reader: TopicReader, topics: TopicNames, log: EventLog): Promise<string> {
+  const owner = await ownerOf(reader, topics);
   if (!owner) throw new TopicMismatchError(`Topic ${reader.topic} does not exist, or holds no log.`);
   const ours = await readLogIdentity(log);
   if (ours && ours.log !== owner) {
@@ -96,7 +120,7 @@ async function stageEvents(
   topic: string,
 ): Promise<void> {
   await db.query(CREATE_STAGE);
-  let staged = 0;
+  let [found, staged] = [0, 0];
   const rotations: [position: number, generation: number][] = [];
   for await (const messages of pages) {
     const events = messages.flatMap((message) => {
@@ -109,6 +133,7 @@ async function stageEvents(
       events.map(({ event }) => JSON.stringify(event)),
       events.map(({ generation }) => generation),
     ]);
+    found += messages.length;
     staged += events.length;
     for (const { event, generation } of events) {
       if (generation && rotatesKeys(event))
@@ -116,7 +141,7 @@ async function stageEvents(
     }
   }
   for (const rotation of rotations) await db.query(DROP_RETIRED, rotation);
-  if (staged === 0) throw new TopicMismatchError(`No event in topic ${topic} was sent under these keys.`);
+  if (found > 0 && staged === 0) throw new TopicMismatchError(`No event in topic ${topic} was sent under these keys.`);
   const [difference] = await db.query<{ position: number }>(FIRST_DIFFERENCE);
   if (difference) throw divergedError(topic, difference.position);
 }

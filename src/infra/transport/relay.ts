@@ -8,6 +8,7 @@ import type { Store } from '../log/store.js';
 import type { Logger } from '../../lib/logger.js';
 import type { KafkaOptions } from './kafka-options.js';
 import { KafkaSession, OutageReporter } from './kafka-session.js';
+import { partitionOf } from './partitions.js';
 import { Publisher } from './publisher.js';
 import { readProgress, saveProgress } from './relay-progress.js';
 import { compareTopicWithLog } from './topic-check.js';
@@ -22,6 +23,11 @@ const PROBE_DEADLINE_MS = 5000;
 const CHECKPOINT_EVERY_MS = 60_000;
 const STOP_DEADLINE_MS = 2000;
 const ONE_WEEK_MS = 7 * 24 * 3_600_000;
+/**
+ * Kafka compacts a segment only once a later write has closed it, so tombstones are sent again after these multiples
+ * of its lag. The later ones are for a replica that was away, and took the earlier ones into one segment.
+ */
+const TOMBSTONE_REPEATS = [1, 6, 144];
 
 export interface Relay {
   /** Whether it can reach Kafka, be it active or standing by. */
@@ -116,12 +122,17 @@ class SupervisedRelay implements Relay {
   private async serve(session: KafkaSession, ended: AbortController): Promise<void> {
     const admin = session.admin();
     await admin.connect();
-    const { compactionLagMs } = await ensureTopics(admin, this.options);
+    const { compactionLagMs, retentionMs } = await ensureTopics(admin, this.options);
+    if (retentionMs !== (this.options.retentionMs ?? -1)) {
+      this.logger.warn(
+        `Topic ${this.topics.events} keeps events for longer than --kafka-retention: it has retention.ms=${retentionMs}, and synclog alters no topic`,
+      );
+    }
     if (compactionLagMs > ONE_WEEK_MS) {
       this.logger.warn(`Set max.compaction.lag.ms on topic ${this.topics.blobs}, or redacted blobs may stay in it`);
     }
     const reader = await TopicReader.open(session, this.topics.events);
-    await compareTopicWithLog(reader, this.identity, this.store);
+    await compareTopicWithLog(reader, this.topics, this.identity, this.store);
     const producer = session.producer();
     await producer.connect();
     ended.signal.throwIfAborted();
@@ -154,8 +165,8 @@ class SupervisedRelay implements Relay {
     let saved = await this.confirmProgress(reader);
     await catchUpKeys(this.store);
     await publisher.publishTombstones();
-    // Kafka compacts a partition only after a later write, so tombstones are sent again once its lag has passed.
-    const tombstonesDue = [performance.now() + compactionMs];
+    const repeats = (): number[] => TOMBSTONE_REPEATS.map((lags) => performance.now() + lags * compactionMs);
+    let tombstonesDue = repeats();
     let checkpointDue = 0;
 
     const failed = new AbortController();
@@ -167,7 +178,7 @@ class SupervisedRelay implements Relay {
         failed.abort(error);
         throw error;
       });
-      if (events.some(redactedBy)) tombstonesDue.push(performance.now() + compactionMs);
+      if (events.some(redactedBy)) tombstonesDue.push(...repeats());
       if (events.length < PAGE_SIZE) await pause(GATHER_MS, lost);
     });
     try {
@@ -177,8 +188,9 @@ class SupervisedRelay implements Relay {
           await saveProgress(this.store.db, this.topics.events, (saved = follower.position));
         failed.signal.throwIfAborted();
         if (lost.aborted) break;
-        if (performance.now() > (tombstonesDue[0] ?? Infinity)) {
-          tombstonesDue.shift();
+        const now = performance.now();
+        if (tombstonesDue.some((due) => due < now)) {
+          tombstonesDue = tombstonesDue.filter((due) => due >= now);
           await publisher.publishTombstones();
         }
         if (performance.now() > checkpointDue) {
@@ -197,8 +209,14 @@ class SupervisedRelay implements Relay {
   /** The position to go on from. If Kafka has lost what it once had, everything is published again. */
   private async confirmProgress(reader: TopicReader): Promise<number> {
     const saved = await readProgress(this.store.db, this.topics.events);
-    const reached = await compareTopicWithLog(await reader.reopen(), this.identity, this.store);
+    const topic = await reader.reopen();
+    const newest = await compareTopicWithLog(topic, this.topics, this.identity, this.store);
+    const reached = Math.max(0, ...[...newest.values()].map(({ position }) => position));
     if (reached >= saved) return saved;
+    // Retention takes a partition's oldest messages first, and so its last event only after all the others.
+    const [last] = await this.store.log.readAll({ after: saved - 1, limit: 1 });
+    const span = last && topic.spanOf(partitionOf(last.stream));
+    if (span && span.start > 0 && !newest.has(span.partition)) return saved;
     this.logger.warn({ saved, reached }, `Topic ${this.topics.events} has lost events; publishing the whole log again`);
     await saveProgress(this.store.db, this.topics.events, 0);
     return 0;

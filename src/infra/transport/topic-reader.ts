@@ -31,13 +31,22 @@ export class TopicReader {
     return new TopicReader(cluster, topic, []).reopen();
   }
 
-  /** The topic as it stands now. */
-  reopen(): Promise<TopicReader> {
-    return retryBriefly(() => this.measure());
+  /** The topic as it stands now, or another one over the same connections. */
+  reopen(topic = this.topic): Promise<TopicReader> {
+    return retryBriefly(() => this.measure(topic));
   }
 
-  private async measure(): Promise<TopicReader> {
-    const { cluster, topic } = this;
+  /** Whether Kafka has dropped old messages from it. */
+  get isTrimmed(): boolean {
+    return this.spans.some(({ start }) => start > 0);
+  }
+
+  spanOf(partition: number): Span | undefined {
+    return this.spans.find((span) => span.partition === partition);
+  }
+
+  private async measure(topic: string): Promise<TopicReader> {
+    const { cluster } = this;
     try {
       await cluster.addTargetTopic(topic);
       await cluster.refreshMetadata();
@@ -62,7 +71,14 @@ export class TopicReader {
   async *read({ partition, start, end }: Span): AsyncGenerator<Received[]> {
     for (let next = start; next < end;) {
       const from = next;
-      const messages = (await this.fetch(partition, from)).filter(({ offset }) => Number(offset) >= from);
+      const fetched = await this.fetch(partition, from).catch((error: unknown) =>
+        this.startPast(partition, from, error),
+      );
+      if (typeof fetched === 'number') {
+        next = fetched;
+        continue;
+      }
+      const messages = fetched.filter(({ offset }) => Number(offset) >= from);
       // Compaction can leave a batch with no records in it.
       next = Number(messages.at(-1)?.offset ?? from) + 1;
       yield messages.filter(({ offset }) => Number(offset) < end);
@@ -71,6 +87,14 @@ export class TopicReader {
 
   async *readAll(): AsyncGenerator<Received[]> {
     for (const span of this.spans) yield* this.read(span);
+  }
+
+  /** Where the partition starts now, if a fetch has failed because Kafka trimmed it after it was measured. */
+  private async startPast(partition: number, offset: number, error: unknown): Promise<number> {
+    if ((error as Error).name !== 'KafkaJSOffsetOutOfRange') throw error;
+    const start = (await this.reopen()).spanOf(partition)?.start ?? 0;
+    if (start <= offset) throw error;
+    return start;
   }
 
   private async fetch(partition: number, offset: number): Promise<(Received & { offset: string })[]> {

@@ -31,11 +31,16 @@ interface TopicPlan {
   preferred?: Settings;
 }
 
-function plans(names: TopicNames): TopicPlan[] {
-  const keptForGood = { 'cleanup.policy': 'delete', 'retention.ms': '-1', 'retention.bytes': '-1' };
+const FOR_EVER = { 'retention.ms': '-1', 'retention.bytes': '-1' };
+
+function plans(names: TopicNames, { retentionMs }: KafkaOptions): TopicPlan[] {
+  const required = { 'cleanup.policy': 'delete', ...FOR_EVER, 'retention.ms': String(retentionMs ?? -1) };
+  // Kafka trims whole segments, and closes one only after a week unless it is told otherwise.
+  const preferred = retentionMs ? { 'segment.ms': String(Math.min(retentionMs, 7 * 24 * 3_600_000)) } : undefined;
   return [
-    { topic: names.events, partitions: EVENT_PARTITIONS, required: keptForGood },
-    { topic: names.checkpoints, partitions: 1, required: keptForGood },
+    { topic: names.events, partitions: EVENT_PARTITIONS, required, preferred },
+    // Checkpoints are small, and tell whose log it is and how far it came once the events are gone.
+    { topic: names.checkpoints, partitions: 1, required, preferred: FOR_EVER },
     {
       topic: names.blobs,
       partitions: 4,
@@ -47,12 +52,15 @@ function plans(names: TopicNames): TopicPlan[] {
 
 /**
  * Creates the topics that are missing, and checks all. It never changes one: kafkajs's way to do so resets every
- * setting that it is not given. Tells how long a redacted blob may wait for compaction.
+ * setting that it is not given. Tells how long a redacted blob may wait for compaction, and how long events are kept.
  */
-export async function ensureTopics(admin: Admin, options: KafkaOptions): Promise<{ compactionLagMs: number }> {
+export async function ensureTopics(
+  admin: Admin,
+  options: KafkaOptions,
+): Promise<{ compactionLagMs: number; retentionMs: number }> {
   const names = topicNames(options);
   const existing = await admin.listTopics();
-  for (const plan of plans(names)) if (!existing.includes(plan.topic)) await create(admin, plan, options);
+  for (const plan of plans(names, options)) if (!existing.includes(plan.topic)) await create(admin, plan, options);
 
   const { topics } = await retryBriefly(() => admin.fetchTopicMetadata({ topics: [names.events] }));
   const partitions = topics[0]?.partitions.length;
@@ -60,8 +68,11 @@ export async function ensureTopics(admin: Admin, options: KafkaOptions): Promise
     throw new TopicMismatchError(`Topic ${names.events} must have ${EVENT_PARTITIONS} partitions, not ${partitions}.`);
   }
   const settings = await retryBriefly(() => readSettings(admin, Object.values(names) as string[]));
-  for (const plan of plans(names)) check(plan, settings.get(plan.topic) ?? {});
-  return { compactionLagMs: Number(settings.get(names.blobs)?.['max.compaction.lag.ms']) };
+  for (const plan of plans(names, options)) check(plan, settings.get(plan.topic) ?? {});
+  return {
+    compactionLagMs: Number(settings.get(names.blobs)?.['max.compaction.lag.ms']),
+    retentionMs: Number(settings.get(names.events)?.['retention.ms']),
+  };
 }
 
 async function create(admin: Admin, plan: TopicPlan, options: KafkaOptions): Promise<void> {
@@ -70,8 +81,8 @@ async function create(admin: Admin, plan: TopicPlan, options: KafkaOptions): Pro
     'compression.type': 'producer',
     'max.message.bytes': String(1024 * 1024),
     'min.insync.replicas': replicationFactor >= 3 ? '2' : '1',
-    ...plan.preferred,
     ...plan.required,
+    ...plan.preferred,
   };
   const configEntries = Object.entries(settings).map(([name, value]) => ({ name, value }));
   try {
@@ -99,11 +110,18 @@ async function readSettings(admin: Admin, topics: string[]): Promise<Map<string,
   );
 }
 
+/** A topic may keep more than it has to. */
+function meets(name: string, required: string, actual = ''): boolean {
+  if (name !== 'retention.ms' || required === '-1') return actual === required;
+  return actual === '-1' || Number(actual) >= Number(required);
+}
+
 function check({ topic, required }: TopicPlan, actual: Settings): void {
-  const wanted = Object.entries(required).filter(([name, value]) => actual[name] !== value);
+  const wanted = Object.entries(required).filter(([name, value]) => !meets(name, value, actual[name]));
   if (!READABLE_COMPRESSION.includes(actual['compression.type'] ?? '')) wanted.push(['compression.type', 'producer']);
   if (Number(actual['max.message.bytes']) < 1_000_000) wanted.push(['max.message.bytes', '1000000 or more']);
   if (wanted.length === 0) return;
   const changes = wanted.map(([name, value]) => `${name}=${value} (it has ${actual[name]})`);
-  throw new TopicMismatchError(`Topic ${topic} needs ${changes.join(', ')}.`);
+  const advice = wanted.some(([name]) => name === 'retention.ms') ? ' To let it keep less, set --kafka-retention.' : '';
+  throw new TopicMismatchError(`Topic ${topic} needs ${changes.join(', ')}.${advice}`);
 }
