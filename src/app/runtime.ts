@@ -29,6 +29,8 @@ import type { OpenStore } from './open-store.js';
 import { SCOPE, SERVE_OPTIONS, type ServeOptions } from '../infra/config/options.js';
 import { Readiness } from '../lib/readiness.js';
 
+const REDACTIONS_EVERY_MS = 5000;
+
 /** What the roles of one process share. The parts that watch or spawn are made on first use, as a relay needs none of them. */
 export class Runtime {
   readonly store: Store;
@@ -39,6 +41,7 @@ export class Runtime {
   readonly inspector: Inspector;
   readonly metrics: Registry;
   readonly readiness = new Readiness();
+  private readonly redactionTimer: NodeJS.Timeout;
   private madeConfig: ControlConfig | undefined;
   private madeSources: Sources | undefined;
   private keyFollower: Follower | undefined;
@@ -56,6 +59,10 @@ export class Runtime {
     this.applications = new ApplicationIndex(store, this.documents, options.scope, logger);
     this.inspector = new Inspector(store.keyring, options.healthScripts);
     this.metrics = createMetrics(store.log);
+    // Not every role follows the log, and a cache may keep a blob for as long as nothing takes its place.
+    this.redactionTimer = setInterval(() => {
+      this.documents.forgetRedacted().catch((err: unknown) => logger.debug({ err }, 'Could not look for redactions'));
+    }, REDACTIONS_EVERY_MS).unref();
   }
 
   get config(): ControlConfig {
@@ -118,6 +125,7 @@ export class Runtime {
   }
 
   async close(): Promise<void> {
+    clearInterval(this.redactionTimer);
     this.madeConfig?.stop();
     await this.keyFollower?.stop();
     await Promise.all([this.madeSources?.close(), this.inspector.close(), this.applications.stop()]);

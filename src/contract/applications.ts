@@ -268,6 +268,7 @@ export const PastState = z.object({
   position: z.int().describe("Of the application's last event up to that moment"),
   time: z.string(),
   present: z.boolean().describe('False if it had been deleted by then'),
+  redacted: z.array(z.string()).optional().describe('Digests of the redacted blobs whose values it lacks, if any'),
   application: Application,
 });
 export type PastState = z.infer<typeof PastState>;

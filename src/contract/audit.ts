@@ -75,6 +75,9 @@ export const Redaction = z.object({
   digest: z.string(),
   position: z.int().nullable().describe('Of the `BlobRedacted` event; null if the blob had been redacted before'),
   streams: z.array(z.string()).describe('Those that name it'),
+  derived: z
+    .array(z.string())
+    .describe('Plans and results that were erased with it, since they repeat its image names'),
 });
 export type Redaction = z.infer<typeof Redaction>;
 

@@ -144,6 +144,7 @@ export const Explanation = z.object({
     .describe('Who asked it to stop, and why'),
   guardRails: z.array(z.string()).describe('What they warned of or held, and who approved it, each in a sentence'),
   redacted: z.array(z.string()).describe('Digests of the blobs that this explanation had to do without'),
+  redactedContents: z.record(z.string(), z.string()).describe('For each of those, what it held'),
 });
 export type Explanation = z.infer<typeof Explanation>;
 

@@ -48,6 +48,8 @@ export interface ManifestIndex {
   entries: ManifestEntry[];
   repeated: ResourceRef[];
   excluded: ResourceRef[];
+  /** It is the copy that a redaction has left. */
+  redacted?: true;
 }
 
 export const NO_MANIFESTS: ManifestIndex = { entries: [], repeated: [], excluded: [] };

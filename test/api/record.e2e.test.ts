@@ -149,7 +149,7 @@ describe('the record', () => {
     expect(await world.outcome('verify', { body: { publicKey: 'nonsense' } })).toMatch(/^400 body.publicKey/);
   });
 
-  it('redacts a past manifest, but neither a current blob nor an index', async () => {
+  it('redacts a past manifest, but neither a current blob nor an inventory', async () => {
     const app = await world.createApp('leaky', {
       files: { 'settings.json': configMap({ password: 'typed-by-mistake' }) },
     });
@@ -165,8 +165,9 @@ describe('the record', () => {
       expect(await redact(digest)).toMatch(/^400 .*still current/);
     app.repository.commit({ 'settings.json': configMap({ v: '2' }) });
     await world.sync(app);
-    const [{ data: plan }] = await world.events({ operation: leak.id, type: 'PlanCreated' });
-    for (const digest of [plan.plan, leak.manifests]) expect(await redact(digest)).toMatch(/^400 .*a plan or an index/);
+    const [{ data: started }] = await world.events({ operation: leak.id, type: 'OperationStarted' });
+    for (const digest of [started.inventory, started.render.output])
+      expect(await redact(digest)).toMatch(/^400 .*lists resources and digests/);
     expect(await redact(`sha256:${'0'.repeat(64)}`)).toMatch(/^404 /);
 
     expect(await redact(intent.manifest)).toMatch(/^200 /);

@@ -281,7 +281,7 @@ describe.each(['PostgreSQL', 'PGlite'])('the read models on %s', (backend) => {
     const explanation = await queries.explain(seen, id);
     expect(explanation).toMatchObject({
       diffs: [{ diff: null, omitted: 'redacted' }],
-      redacted: [shop.document(object)],
+      redacted: [(planned?.data as { plan: string }).plan, shop.document(object)],
     });
     expect(JSON.stringify(await store.db.query('SELECT * FROM operations'))).not.toContain('hunter2');
     expect(await ids({})).toEqual([id]);

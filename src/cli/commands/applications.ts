@@ -76,5 +76,6 @@ export async function state(name: string, flags: OutputFlags & { at: string }): 
     const gone = moment.present ? '' : ' It had been deleted by then.';
     print(`As of position ${moment.position}, ${dateTime(moment.time)}.${gone}\n`);
     printApplication(application);
+    if (moment.redacted) print(`\nRedacted, and so not shown: ${moment.redacted.join(', ')}`);
   });
 }

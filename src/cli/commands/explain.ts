@@ -43,8 +43,9 @@ export async function explain(given: string, flags: ExplainFlags): Promise<void>
     printAttempts(explanation, room);
     printChanges(explanation, room);
     printDiffs(explanation, room);
-    if (explanation.redacted.length > 0)
-      print(`\nRedacted, and so not shown: ${listSome(explanation.redacted, ', ', 3)}`);
+    const { redacted, redactedContents = {} } = explanation;
+    const lacking = redacted.map((digest) => `${redactedContents[digest] ?? 'a blob'} (${digest})`);
+    if (lacking.length > 0) print(`\nRedacted, and so not shown: ${listSome(lacking, ', ', 5)}`);
   });
 }
 

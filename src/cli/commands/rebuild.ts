@@ -8,6 +8,7 @@ import { createLogger, type Logger } from '../../lib/logger.js';
 import type { StoreOptions } from '../../infra/config/options.js';
 import { clusterKeyStore } from '../../infra/keys/cluster-key-store.js';
 import { fileKeyStore, Keyring } from '../../infra/keys/keyring.js';
+import type { Rebuilt } from '../../infra/transport/rebuild.js';
 import { type ExitCode, exitCodeOf } from '../exit.js';
 import { count } from '../output/format.js';
 import { note, print } from '../output/terminal.js';
@@ -15,6 +16,7 @@ import { type StoreFlags, storeOptionsOf } from '../server-options.js';
 
 export interface RebuildFlags extends StoreFlags {
   fromKafka?: true;
+  full?: true;
 }
 
 /** Unlike `serve`, it never begins a log or makes keys: a mistyped flag must not leave a new, empty store behind. */
@@ -29,24 +31,34 @@ export async function rebuild(flags: RebuildFlags): Promise<ExitCode> {
   const keyring = await existingKeys(options, logger);
   const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { dataDir }, logger);
   try {
-    let gapAt: number | null = null;
+    let gap: string | undefined;
     if (flags.fromKafka && kafka) {
       const { rebuildFromKafka } = await import('../../infra/transport/rebuild.js');
       const rebuilt = await rebuildFromKafka(kafka, db, logger, keyring);
       print(`Restored ${count(rebuilt.events, 'event')} and ${count(rebuilt.blobs, 'blob')} from Kafka.`);
-      gapAt = rebuilt.gapAt;
+      gap = describeGap(rebuilt);
     }
-    const { position, applications, unfolded } = await rebuildProjections(createStore(db, keyring, logger));
+    const store = createStore(db, keyring, logger);
+    const { from, position, applications, unfolded } = await rebuildProjections(store, { full: flags.full });
+    const start = from > 0 ? `its snapshot at position ${from} and ` : '';
     print(
-      `Rebuilt the history from ${count(position, 'event')}, and the snapshots of ${count(applications, 'application')}.`,
+      `Rebuilt the history from ${start}${count(position - from, 'event')}, and the snapshots of ${count(applications, 'application')}.`,
     );
     for (const { stream, problem } of unfolded) note(`No snapshot was made of ${stream}: ${problem}.`);
-    if (gapAt !== null)
-      note(`Stopped at a gap: Kafka lacks position ${gapAt}, so the events after it are not restored.`);
-    return exitCodeOf(gapAt === null && unfolded.length === 0);
+    if (gap) note(gap);
+    return exitCodeOf(!gap && unfolded.length === 0);
   } finally {
     await db.close();
   }
+}
+
+function describeGap({ gapAt, trimmedUntil }: Rebuilt): string | undefined {
+  if (gapAt === null) return undefined;
+  if (!trimmedUntil) return `Stopped at a gap: Kafka lacks position ${gapAt}, so the events after it are not restored.`;
+  return (
+    `Stopped at a gap: Kafka has dropped old events, the first at position ${gapAt} and the last at ${trimmedUntil}. ` +
+    `Restore a backup that reaches position ${trimmedUntil} and run this again, or go on under another --kafka-topic-prefix.`
+  );
 }
 
 async function existingKeys(options: StoreOptions, logger: Logger): Promise<Keyring> {

@@ -58,9 +58,11 @@ export async function publicKey(flags: SaveFlags): Promise<void> {
 export async function redact(digest: string, flags: OutputFlags & { reason: string }): Promise<void> {
   const body = { digest: /^[\da-f]{64}$/.test(digest) ? `sha256:${digest}` : digest, reason: flags.reason };
   const redaction = await (await connect(flags)).call('redact', { body });
-  await present(flags.output, redaction, ({ position }) =>
-    print(`Erased ${body.digest}. That is on record at position ${position}.`),
-  );
+  await present(flags.output, redaction, ({ position, derived = [] }) => {
+    if (position === null) return print(`${body.digest} had been erased before.`);
+    print(`Erased ${body.digest}. That is on record at position ${position}.`);
+    for (const digest of derived) print(`Erased ${digest} too, which repeated its image names.`);
+  });
 }
 
 export async function rotateKeys(flags: OutputFlags & { reason?: string }): Promise<ExitCode> {

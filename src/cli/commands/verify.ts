@@ -27,6 +27,7 @@ interface Report extends Verification {
   checkpoint?: number;
   /** Of a bundle's events, by the checkpoint. */
   covered?: number;
+  redacted?: string[];
   kubeAudit?: KubeAuditReport;
 }
 
@@ -110,11 +111,8 @@ async function joinWithIntents(client: Client, file: string, users: string[] | u
   throw new Error(`${file} holds no write that synclog announced, so its user is not known. Name it with --kube-user.`);
 }
 
-function printReport(
-  subject: string,
-  { events, problems, signer, checkpoint, covered, kubeAudit }: Report,
-  trustedId: string | undefined,
-): void {
+function printReport(subject: string, report: Report, trustedId: string | undefined): void {
+  const { events, problems, signer, checkpoint, covered, redacted = [], kubeAudit } = report;
   if (problems.length === 0) {
     const agreement = checkpoint === undefined ? '' : `, in agreement with the checkpoint at position ${checkpoint}`;
     print(`${subject} verifies: ${count(events, 'event')}${agreement}.`, 'green');
@@ -124,6 +122,7 @@ function printReport(
     print(`${subject} does not verify:`, 'red');
     for (const { message } of problems) print(`  ${oneLine(message)}`);
   }
+  for (const digest of redacted) print(`Blob ${digest} was redacted before the export, and is not in it.`, 'yellow');
   if (signer?.verified && signer.keyId !== trustedId)
     print(`Signed by the key ${signer.keyId}, which a signed hand-over ties to the one that you gave (${trustedId}).`);
   else if (signer?.verified) print(`Signed by the key that you gave (${signer.keyId}).`);

@@ -93,7 +93,9 @@ function takeSuccess(
     state.cleanedUp = true;
     return;
   }
-  state.namespace = { metadata: attempt.plan?.namespaceMetadata ?? null, contested: contestedNames(context) };
+  const { plan, planDigest } = attempt;
+  const origin = plan?.namespaceMetadata && planDigest ? { plan: planDigest, redacted: plan.redacted } : {};
+  state.namespace = { metadata: plan?.namespaceMetadata ?? null, contested: contestedNames(context), ...origin };
   if (started.selective || started.trigger === 'self-heal') return;
   const isAutomated = started.trigger === 'automated';
   if (!isAutomated) state.secretsLost = false;

@@ -9,7 +9,7 @@ import { addToHistory, evolveOperations, isOfThisIncarnation } from './evolve-op
 import { importInventory, seeDrift, seeResourceChange, takeComparison } from './evolve-resources.js';
 import { type ApplicationState, newIncarnation, resourcesOf } from './state.js';
 
-/** The blob that `evolve` reads for this event. These hold names and digests, and are never redacted. */
+/** The blob that `evolve` reads for this event. A redacted plan leaves a copy, and the others are never redacted. */
 export function foldedDocument(event: Event): Digest | undefined {
   if (event.type === 'PlanCreated') return event.data.plan;
   if (event.type === 'ResourcesCompared') return event.data.results;

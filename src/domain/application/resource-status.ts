@@ -65,7 +65,8 @@ export function namespaceDiffers(
   revisions: string[],
 ): boolean {
   const wanted = wantedNamespaceMetadata(setup, index, revisions);
-  if (!wanted) return false;
+  // Only a past state has had its metadata redacted.
+  if (!wanted || state.namespace.redacted) return false;
   // A key that we left to another application is ours to set again once that one has let go of it.
   const contested = contestedNames(setup.context);
   return (

@@ -13,7 +13,7 @@ import type { ApplicationId } from '../streams.js';
 import type { Heals } from './heals.js';
 
 /** Raise this with any change to the state's shape or meaning. Snapshots in another format are passed over. */
-export const SNAPSHOT_FORMAT = 5;
+export const SNAPSHOT_FORMAT = 6;
 
 /** A comparison's result, which holds for as long as the manifest, the basis and the live object are the same. */
 export interface Verdict extends Pick<ComparedResource, 'manifest' | 'status' | 'sharedWith' | 'failure' | 'leftover'> {
@@ -124,7 +124,8 @@ export interface Incarnation {
   /** The target that automated sync has reached, or has failed to. */
   tried: { desired: string; failure?: { rules: string; message: string } } | null;
   heals: Heals;
-  namespace: { metadata: NamespaceMetadata | null; contested: string[] };
+  /** `plan` is where `metadata` was copied from. If that has been `redacted`, what was applied is no longer known. */
+  namespace: { metadata: NamespaceMetadata | null; contested: string[]; plan?: Digest; redacted?: true };
   lastOperation: EndedOperation | null;
   /** The last that was no dry run. */
   lastRealOperation: Pick<EndedOperation, 'id' | 'finishedAt'> | null;

@@ -16,5 +16,13 @@ export const systemEvents = {
   RequestRefused: z
     .object({ action: z.string(), application: z.string().nullable(), status: z.int(), reason: z.string() })
     .describe("A signed-in caller's request to change something was refused"),
-  BlobRedacted: z.looseObject({ digest: digestOf('now erased'), reason: z.string() }).describe('A blob was erased'),
+  BlobRedacted: z
+    .looseObject({
+      digest: digestOf('now erased'),
+      reason: z.string(),
+      redactedCopy: digestOf(
+        'a plan or an index without its image names and namespace metadata, read in its place',
+      ).optional(),
+    })
+    .describe('A blob was erased'),
 };

@@ -73,6 +73,7 @@ function createPlan({ operation, inputs, documents }: StepContext): NextStep {
     startedAt: attempt.startedAt,
   };
   const whole = started.trigger === 'deletion' ? planDeletion(source, operation.deleteHooksDone) : planSync(source);
+  if (whole.namespaceMetadata && follows(operation, 'metadataPlansAreUnshared')) whole.operation = operation.id;
   const isFresh = followsTheStart(attempt) && !attempt.changedBeforePlan;
   const plan = isFresh ? withSettledTasks(whole, source.inventory, inputs.setup.options) : whole;
 

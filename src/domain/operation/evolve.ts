@@ -115,6 +115,7 @@ function evolveOwn(operation: OperationState, event: Event, documents: DocumentR
       break;
     case 'PlanCreated':
       attempt.plan = documents.read(event.data.plan);
+      attempt.planDigest = event.data.plan;
       attempt.tasks = attempt.plan.tasks.map(newTaskState);
       for (const task of attempt.tasks) {
         const key = resourceKey(task.resource);

@@ -44,6 +44,10 @@ export interface Plan {
   basis: string;
   propagation: 'Foreground' | 'Background' | 'Orphan';
   namespaceMetadata: NamespaceMetadata | null;
+  /** The id of its operation, if it has namespace metadata. */
+  operation?: string;
+  /** It is the copy that a redaction has left. */
+  redacted?: true;
 }
 
 export interface PlanSource {

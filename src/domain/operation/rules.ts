@@ -20,6 +20,8 @@ const SINCE = {
   deletesFollowNeeds: 2,
   /** A sync that would delete more than `synclog.dev/max-prune` applies the rest, and waits for approval. */
   prunesAreLimited: 2,
+  /** A plan with namespace metadata names its operation, so that no later one gets a redacted copy, which lacks it. */
+  metadataPlansAreUnshared: 2,
 } satisfies Record<string, number>;
 
 export type Rule = keyof typeof SINCE;

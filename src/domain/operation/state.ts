@@ -1,3 +1,4 @@
+import type { Digest } from '../documents.js';
 import type { Render } from '../events/comparing.js';
 import type { DataOf, Event } from '../events/index.js';
 import type { AttemptFailure, StopCause, Wait } from '../events/syncing.js';
@@ -13,6 +14,7 @@ export interface Attempt {
   startedAt: string;
   renderFailure: Pick<AttemptFailure, 'message' | 'output'> | null;
   plan: Plan | null;
+  planDigest: Digest<Plan> | null;
   tasks: TaskState[];
   tasksByKey: Map<string, TaskState[]>;
   /** An object has changed while there was no task to take notice of it. */
@@ -93,6 +95,7 @@ export function newAttempt(number: number, startedAt: string): Attempt {
     startedAt,
     renderFailure: null,
     plan: null,
+    planDigest: null,
     tasks: [],
     tasksByKey: new Map(),
     changedBeforePlan: false,

@@ -23,6 +23,8 @@ export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
   ContextObserved: [addedMembers('needsSignatures')],
   ManifestsRendered: [addedMembers('remoteBases', 'signatures')],
   PlanCreated: [addedMembers('signedBy')],
+  // A process that knows nothing of the copy could no longer fold the streams that name the plan.
+  BlobRedacted: [addedMembers('redactedCopy')],
   TerminateRequested: [addedMembers('reason')],
   ResourceChecked: [{}],
   TargetChecked: [{}],

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Keyring } from '../keys/keyring.js';
 import { Batcher } from '../../lib/batcher.js';
 import type { Queryable } from './database.js';
+import { readRedactions, type Redacted } from './redactions.js';
 
 export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
 const BYTES_PER_READ = 4 * 1024 * 1024;
@@ -46,6 +47,11 @@ export class BlobStore {
   async isRedacted(digest: string): Promise<boolean> {
     const rows = await this.db.query('SELECT 1 FROM blobs WHERE digest = $1 AND bytes IS NULL', [digest]);
     return rows.length > 0;
+  }
+
+  /** Those after a position: all of them, or those of some blobs. */
+  redactions(after: number, digests?: string[]): Promise<Redacted[]> {
+    return readRedactions(this.db, after, digests);
   }
 
   async streamsNaming(digest: string): Promise<string[]> {

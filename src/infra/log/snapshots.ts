@@ -16,7 +16,39 @@ const SAVE = `
   ON CONFLICT (stream) DO UPDATE SET format = excluded.format, version = excluded.version, state = excluded.state
   WHERE excluded.version >= snapshots.version`;
 
-/** The latest folded state of each stream. Any of it can be thrown away. */
+const LEAST_EVENTS_APART = 500;
+/** What the earlier snapshots may add for each event. An event takes some 900 bytes, with its indexes. */
+const BYTES_PER_EVENT = 40;
+
+// Copied from the latest one, so that it cannot bring back a state that a redaction has just erased.
+const KEEP = `
+  WITH outdated AS (DELETE FROM earlier_snapshots WHERE stream = $1 AND format < $2)
+  INSERT INTO earlier_snapshots (stream, format, version, state)
+  SELECT stream, format, version, state FROM snapshots AS latest
+  WHERE stream = $1 AND format = $2 AND NOT EXISTS (
+    SELECT FROM earlier_snapshots WHERE stream = $1 AND format = $2 AND version > latest.version - $3::integer)
+  FOR KEY SHARE
+  ON CONFLICT DO NOTHING`;
+
+const EARLIER = `
+  SELECT * FROM earlier_snapshots WHERE stream = $1 AND format = $2 AND version <= $3::bigint
+  ORDER BY version DESC LIMIT 1`;
+
+const REWIND = `
+  UPDATE snapshots SET format = earlier.format, version = earlier.version, state = earlier.state
+  FROM earlier_snapshots AS earlier WHERE snapshots.stream = $1 AND earlier.stream = $1 AND earlier.version = $2`;
+
+export interface Snapshot {
+  version: number;
+  state: unknown;
+}
+
+/** How many events lie between two snapshots that are kept: the more, the larger the state. */
+export function eventsApart(stateBytes = 0): number {
+  return Math.max(LEAST_EVENTS_APART, Math.ceil(stateBytes / BYTES_PER_EVENT));
+}
+
+/** The latest folded state of each stream, and some earlier ones of a long stream. Any of it can be thrown away. */
 export class Snapshots {
   private readonly loads = new Batcher<string, Row | undefined>((streams) => this.select(streams), { maxItems: 64 });
   private readonly saves = new Batcher<Row, unknown>((rows) => this.db.query(SAVE, [JSON.stringify(rows)]), {
@@ -27,15 +59,30 @@ export class Snapshots {
 
   constructor(private readonly db: Queryable) {}
 
-  /** A snapshot in another format counts as none. */
-  async load(stream: string, format: number): Promise<{ version: number; state: unknown } | null> {
+  /** The nearest that is not past `until`. A snapshot in another format counts as none. */
+  async load(stream: string, format: number, until = Infinity): Promise<Snapshot | null> {
     const row = await this.loads.add(stream);
-    return row?.format === format ? { version: row.version, state: JSON.parse(row.state) } : null;
+    if (row?.format === format && row.version <= until) return snapshotOf(row);
+    return row && Math.min(row.version, until) >= LEAST_EVENTS_APART ? this.loadEarlier(stream, format, until) : null;
+  }
+
+  /** The same among those that are kept when later ones are saved. */
+  async loadEarlier(stream: string, format: number, until = Infinity): Promise<Snapshot | null> {
+    const [row] = await this.db.query<Row>(EARLIER, [stream, format, Math.min(until, Number.MAX_SAFE_INTEGER)]);
+    return row ? snapshotOf(row) : null;
   }
 
   /** `state` is plain JSON, and keeps the order of its keys. A snapshot of a later version is left in place. */
   async save(stream: string, format: number, version: number, state: unknown): Promise<void> {
-    await this.saves.add({ stream, format, version, state: JSON.stringify(state) });
+    const text = JSON.stringify(state);
+    await this.saves.add({ stream, format, version, state: text });
+    const apart = eventsApart(text.length);
+    if (version >= apart) await this.db.query(KEEP, [stream, format, apart]);
+  }
+
+  /** Puts an earlier snapshot in the place of the latest. */
+  async rewind(stream: string, version: number): Promise<void> {
+    await this.db.query(REWIND, [stream, version]);
   }
 
   async clear(streams?: string[]): Promise<void> {
@@ -49,4 +96,8 @@ export class Snapshots {
     );
     return streams.map((stream) => rows.find((row) => row.stream === stream));
   }
+}
+
+function snapshotOf({ version, state }: Row): Snapshot {
+  return { version, state: JSON.parse(state) };
 }

@@ -1,5 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Application, PastState } from '../../contract/index.js';
+import { statusDocuments } from '../../domain/application/status.js';
 import { qualifiedName } from '../../domain/streams.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { loadState } from '../../streams/application/load-state.js';
@@ -44,6 +45,9 @@ export class ApplicationService {
       loadState(this.store, id, () => this.documents.open(), last.version),
     );
     const application = await this.presenter.present(caller, state);
-    return { position: last.position, time: last.time, present: state.present, application };
+    const used = [...Object.values(statusDocuments(state)).flat(), state.namespace.plan ?? []].flat();
+    const erased = (await this.store.blobs.redactions(0, used)).map(({ digest }) => digest);
+    const redacted = erased.length > 0 ? erased : undefined;
+    return { position: last.position, time: last.time, present: state.present, redacted, application };
   }
 }

@@ -75,12 +75,14 @@ export async function scanBundle(
   take: (record: BundleRecord) => void,
 ): Promise<Verdict> {
   const verifier = new BundleVerifier(file, trustIn(options.publicKey));
+  const redacted: string[] = [];
   for await (const line of lines(file)) {
     const record = verifier.add(line);
     if (!record) return verifier.findings.verdict();
+    if (record.kind === 'redacted') redacted.push(record.digest);
     take(record);
   }
-  return verifier.end();
+  return { ...verifier.end(), ...(redacted.length > 0 && { redacted }) };
 }
 
 /** With their line ends, byte for byte, since the seal covers those too. */

@@ -41,7 +41,8 @@ export async function replayOperation(envelopes: Envelope[], operation: string, 
   const later = stream.filter((event) => event.stream === start.stream && event.version > start.version);
   const end = later.findIndex((event) => event.operation === operation && isEnd(event));
   const events = end === -1 ? later : later.slice(0, end + 1);
-  const replay = await new Replayer(deciderOf(operation), state, events, readBlob).run();
+  const roleOf = (digest: string): string | undefined => roleIn([start, ...events], digest);
+  const replay = await new Replayer({ ...deciderOf(operation), roleOf }, state, events, readBlob).run();
 
   const remarks: Partial<Record<Replay['verdict'], string>> = {
     match: end === -1 ? '; the operation has not ended' : '',
@@ -64,6 +65,17 @@ function deciderOf(operation: string): ReplayedDecider<OperationState> {
     expand: (draft, documents) =>
       isEnd(draft) ? { ...draft.data, results: documents.read(draft.data.results) } : null,
   };
+}
+
+function roleIn(events: Event[], digest: string): string | undefined {
+  for (const event of events) {
+    const render =
+      event.type === 'OperationStarted' ? event.data.render : event.type === 'ManifestsRendered' && event.data;
+    if (render && render.manifests === digest) return 'the index of its manifests';
+    if (event.type === 'PlanCreated' && event.data.plan === digest) return 'its plan';
+    if (isEnd(event) && event.data.results === digest) return 'its results';
+  }
+  return undefined;
 }
 
 function isEnd<T extends Draft>(draft: T): draft is Extract<T, { type: 'OperationSucceeded' | 'OperationFailed' }> {

@@ -34,6 +34,8 @@ export interface ReplayedDecider<State extends Versioned> extends Rules<State> {
   isOwn?(event: Event): boolean;
   /** The blobs that a decided event's decision wrote. Left out, they are all that the event names, at any depth. */
   writtenDocuments?(event: Event): (Digest | undefined)[];
+  /** What a blob is to the decider, as in "its plan". */
+  roleOf?(digest: string): string | undefined;
   /** The data to compare, for an event whose blob holds sentences. */
   expand?(draft: Draft, documents: DocumentReader): unknown;
 }
@@ -69,7 +71,8 @@ export class Replayer<State extends Versioned> {
       return (await this.findFault()) ?? this.conclude('match', `All ${this.decisions} decisions match the record`);
     } catch (error) {
       if (!(error instanceof MissingDocumentError)) throw error;
-      return this.conclude('incomplete', `The replay cannot go on: ${error.message}`);
+      const role = this.decider.roleOf?.(error.digest);
+      return this.conclude('incomplete', `The replay cannot go on${role ? ` without ${role}` : ''}: ${error.message}`);
     }
   }
 

@@ -17,6 +17,8 @@ export interface Verdict {
   problems: Problem[];
   /** Of the checkpoint or bundle. Null if there was none, or its signature is bad. */
   signer: Signer | null;
+  /** The blobs that a bundle lacks because they were redacted, if there are any. */
+  redacted?: string[];
 }
 
 export class Findings {

@@ -29,7 +29,7 @@ const STRAY_ROWS = `
   WHERE NOT EXISTS (SELECT FROM events WHERE position = stored.position AND type = 'DriftDetected')
   LIMIT 100`;
 
-const ADVICE = 'Run `synclog rebuild --projections`.';
+const ADVICE = 'Run `synclog rebuild --full`.';
 
 /** People read the history from tables that anyone with the database can edit. So they are made again, and compared. */
 export async function verifyProjections({ db, blobs }: Store, findings: Findings): Promise<void> {

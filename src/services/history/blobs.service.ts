@@ -1,9 +1,12 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Redaction } from '../../contract/index.js';
 import { WHOLE_LOG } from '../../domain/access/subject.js';
+import { RULES_VERSION } from '../../domain/operation/rules.js';
+import { redactedCopyOf } from '../../domain/redaction.js';
 import { isInScope, type Scope } from '../../domain/policy/scope.js';
 import { applicationOf, applicationStream } from '../../domain/streams.js';
 import { SCOPE } from '../../infra/config/options.js';
+import { CommonRules } from '../../infra/log/common-rules.js';
 import { redactBlob } from '../../infra/log/redact.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { ApplicationIndex } from '../../streams/application/application-index.js';
@@ -17,6 +20,7 @@ import { RecordVisibility } from '../access/visibility.js';
 import { Workload } from '../access/workload.js';
 import { type ApplicationRef, Catalog } from '../applications/catalog.js';
 import { runReaches, runWithin } from '../audit/bundle-export.js';
+import { derivedBlobs } from './derived-blobs.js';
 import { isUsedBy, reasonToKeep } from './reason-to-keep.js';
 import { ApiError } from '../errors.js';
 import { ReadModels } from '../read-models.js';
@@ -41,6 +45,7 @@ export class BlobsService {
     private readonly refusals: Refusals,
     private readonly workload: Workload,
     private readonly others: OtherApplications,
+    private readonly rules: CommonRules,
   ) {}
 
   /** One that this application's events name or, without an application, any events that the caller sees. */
@@ -62,12 +67,33 @@ export class BlobsService {
       const streams = await this.streamsNaming(digest);
       if (streams.length === 0) throw blobNotFound(digest);
       await this.models.applications.fully();
-      const refusal = await reasonToKeep({ store, documents, applications }, digest, streams);
-      if (refusal) throw new ApiError('precondition', `blob ${digest} cannot be redacted: ${refusal}`);
-      const { event } = await redactBlob(store, { digest, reason, actor: caller.actor });
+      const parts = { store, documents, applications };
+      const refuse = (why: string): never => {
+        throw new ApiError('precondition', `blob ${digest} cannot be redacted: ${why}`);
+      };
+      const refusal = await reasonToKeep(parts, digest, streams);
+      if (refusal) refuse(refusal);
+      if (redactedCopyOf(await documents.find(digest)) && (await this.rules.version()) < RULES_VERSION)
+        refuse('an older synclog is running, which could not do without it; finish the upgrade first');
+      const derived = await derivedBlobs(parts, digest, streams);
+      for (const made of derived) {
+        const why = await reasonToKeep(parts, made, await this.streamsNaming(made));
+        if (why) refuse(`its image names are also in blob ${made}, and ${why}`);
+      }
+      // The blob itself goes last, so that a redaction which is cut short can be asked for again.
+      for (const made of derived) await this.erase(made, reason, caller);
+      const position = await this.erase(digest, reason, caller);
+      await documents.forgetRedacted();
       await Promise.all([this.models.applications.briefly(), this.models.history.briefly()]);
-      return { digest, position: event?.position ?? null, streams };
+      return { digest, position, streams, derived };
     });
+  }
+
+  private async erase(digest: string, reason: string, { actor }: Caller): Promise<number | null> {
+    const copy = redactedCopyOf(await this.documents.find(digest));
+    const redactedCopy = copy && this.documents.make(copy).blob;
+    const { event } = await redactBlob(this.store, { digest, reason, actor, redactedCopy });
+    return event?.position ?? null;
   }
 
   /** A blob is linked to a stream once, so one from before a move has to be looked for in what came after. */

@@ -1,9 +1,7 @@
-import { foldedDocument } from '../../domain/application/evolve.js';
 import { applicationDocuments } from '../../domain/application/reconcile-stage.js';
 import type { ApplicationState } from '../../domain/application/state.js';
 import type { Render } from '../../domain/events/comparing.js';
-import type { Envelope } from '../../domain/events/envelope.js';
-import { asEvents, type Event, type EventType } from '../../domain/events/index.js';
+import { isListOfNames, isRedactedCopy } from '../../domain/redaction.js';
 import { setDocuments } from '../../domain/set/plan.js';
 import {
   type ApplicationId,
@@ -13,39 +11,25 @@ import {
   SET_STREAMS,
   SYSTEM_STREAM,
 } from '../../domain/streams.js';
-import { ENVELOPE_COLUMNS, readLatest } from '../../infra/log/read-events.js';
+import { readLatest } from '../../infra/log/read-events.js';
 import type { Store } from '../../infra/log/store.js';
 import type { ApplicationIndex } from '../../streams/application/application-index.js';
 import { loadSet } from '../../streams/set/load-set.js';
 import type { DocumentCache } from '../../streams/store/documents.js';
 import { loadState } from '../../streams/application/load-state.js';
 
-interface Parts {
+export interface Parts {
   store: Store;
   documents: DocumentCache;
   applications: ApplicationIndex;
 }
 
-const INDEXING: EventType[] = [
-  'PlanCreated',
-  'ResourcesCompared',
-  'StatusImported',
-  'ManifestsRendered',
-  'OperationStarted',
-];
-
-// A blob has the same role in all events of a type, so one of each is enough.
-const EVENTS_NAMING = `
-  SELECT DISTINCT ON (type) ${ENVELOPE_COLUMNS} FROM events
-  WHERE stream = ANY($1) AND type = ANY($2) AND strpos(data::text, $3) > 0 ORDER BY type, position`;
-
 /** Why a blob, which these streams name, must not be redacted. */
 export async function reasonToKeep(parts: Parts, digest: string, streams: string[]): Promise<string | undefined> {
   if (await parts.store.blobs.isRedacted(digest)) return undefined;
-  const naming = asEvents(await parts.store.db.query<Envelope>(EVENTS_NAMING, [streams, INDEXING, digest]));
-  if (naming.some((event) => indexesOf(event).includes(digest))) {
-    return 'it is a plan or an index, which holds names and digests, and without which the log cannot be read';
-  }
+  const value = await parts.documents.find(digest);
+  if (isListOfNames(value) || isRedactedCopy(value))
+    return 'it lists resources and digests, and the log cannot be read without it';
   for (const stream of streams) {
     const id = applicationOf(stream);
     const isUsedByOther = stream.startsWith(SET_STREAMS) ? isUsedBySet : isLatestOf;
@@ -54,12 +38,6 @@ export async function reasonToKeep(parts: Parts, digest: string, streams: string
       return `it is still current for ${id ? `application ${qualifiedName(id)}` : stream}; replace it first`;
   }
   return undefined;
-}
-
-function indexesOf(event: Event): (string | undefined)[] {
-  if (event.type === 'ManifestsRendered') return [event.data.manifests, event.data.output];
-  if (event.type !== 'OperationStarted') return [foldedDocument(event)];
-  return [event.data.inventory, event.data.render?.manifests, event.data.render?.output];
 }
 
 export async function isUsedBy(
@@ -80,10 +58,11 @@ function documentsInUse(state: ApplicationState): (string | null | undefined)[] 
   const { present, queue, operation } = state;
   const started = operation?.started;
   return [
-    ...(present ? applicationDocuments(state) : []),
+    ...(present ? [...applicationDocuments(state), state.namespace.plan] : []),
     ...queue.flatMap(({ request }) => [request.request, request.sources]),
     ...[started?.application, started?.request, started?.sources, started?.context.settings, started?.context.project],
     ...[operation?.context.project, operation?.latestProject],
+    ...[operation?.render?.manifests, operation?.attempt.planDigest],
   ];
 }
 

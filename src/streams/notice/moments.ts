@@ -46,7 +46,9 @@ export class Moments {
     private readonly control: ControlConfig,
     readonly answers: RepositoryAnswers,
     @Inject(SCOPE) private readonly scope: Scope,
-  ) {}
+  ) {
+    cache.onRedacted(() => this.kept.clear());
+  }
 
   /** `folded` has the event folded in. */
   async of(folded: ApplicationState, event: Event, wasImported = false): Promise<Moment | null> {

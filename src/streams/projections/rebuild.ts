@@ -1,13 +1,17 @@
-import { initialState } from '../../domain/application/state.js';
+import type { ApplicationState } from '../../domain/application/state.js';
 import { APPLICATION_STREAMS, applicationOf } from '../../domain/streams.js';
+import { eventsApart } from '../../infra/log/snapshots.js';
 import type { Store } from '../../infra/log/store.js';
 import { DocumentCache, MissingDocumentError } from '../store/documents.js';
 import { applicationAggregate } from '../application/load-state.js';
 import { StreamFold } from '../store/fold.js';
 import { RunningOperations } from './write/operation-states.js';
 import { projectNext } from './write/project-next.js';
+import { lastSoundSnapshot, rewindProjections } from './write/snapshots.js';
 
 export interface Rebuilt {
+  /** The position of the snapshot that the read models started from; 0 for none. */
+  from: number;
   position: number;
   /** How many had their snapshot made again. */
   applications: number;
@@ -15,34 +19,52 @@ export interface Rebuilt {
   unfolded: { stream: string; problem: string }[];
 }
 
-/** Throws the read models and the snapshots away, and makes them again from the log. Servers may keep running. */
-export async function rebuildProjections(store: Store): Promise<Rebuilt> {
-  const documents = new DocumentCache(store.blobs);
-  await store.db.query('SELECT reset_projections()');
-  const head = await store.log.head();
+/**
+ * Makes the read models and the latest snapshots again from the log: from the nearest earlier snapshots or, with
+ * `full`, from the first event. Servers may keep running.
+ */
+export async function rebuildProjections(store: Store, { full = false } = {}): Promise<Rebuilt> {
+  const { db, log, blobs, snapshots } = store;
+  const documents = new DocumentCache(blobs);
+  const from = await rewindProjections(db, documents, full ? 0 : await lastSoundSnapshot(db));
+  const head = await log.head();
   const running = new RunningOperations();
-  let position = 0;
-  while (position < head) position = await projectNext(store.db, documents, running, head);
-  await store.db.query('ANALYZE operations, drift');
-  return { position, ...(await rebuildSnapshots(store, documents)) };
-}
+  let position = from;
+  while (position < head) position = await projectNext(db, documents, running, head);
+  await db.query('ANALYZE operations, drift');
 
-async function rebuildSnapshots(store: Store, documents: DocumentCache): Promise<Omit<Rebuilt, 'position'>> {
-  const streams = await store.log.streams(APPLICATION_STREAMS);
+  const streams = (await log.streams(APPLICATION_STREAMS)).filter(({ stream }) => applicationOf(stream));
   const unfolded: Rebuilt['unfolded'] = [];
   for (const { stream } of streams) {
-    const id = applicationOf(stream);
-    if (!id) continue;
-    try {
-      const state = initialState(id);
-      const fold = new StreamFold(store, applicationAggregate, stream);
-      await fold.catchUp(state, () => documents.open());
-      await store.snapshots.clear([stream]);
-      if (!state.operation) await fold.saveSnapshot(state);
-    } catch (error) {
+    await rebuildSnapshots(store, documents, stream, full).catch((error: unknown) => {
       if (!(error instanceof MissingDocumentError)) throw error;
       unfolded.push({ stream, problem: error.message });
-    }
+    });
   }
-  return { applications: streams.length - unfolded.length, unfolded };
+  // A state may have been folded before a redaction, and saved after it.
+  for (const { digest } of await blobs.redactions(head)) await snapshots.clear(await blobs.streamsNaming(digest));
+  return { from, position, applications: streams.length - unfolded.length, unfolded };
+}
+
+async function rebuildSnapshots(store: Store, documents: DocumentCache, stream: string, full: boolean): Promise<void> {
+  const { snapshots } = store;
+  const start = full ? null : await snapshots.loadEarlier(stream, applicationAggregate.snapshotFormat);
+  const state = (start?.state as ApplicationState | undefined) ?? applicationAggregate.initialState(stream);
+
+  const made: string[] = [];
+  let due = state.version + eventsApart();
+  const evolve: typeof applicationAggregate.evolve = (...step) => {
+    applicationAggregate.evolve(...step);
+    if (state.version < due || state.operation) return;
+    const text = JSON.stringify(state);
+    made.push(text);
+    due = state.version + eventsApart(text.length);
+  };
+  const fold = new StreamFold(store, { ...applicationAggregate, evolve }, stream);
+  await fold.catchUp(state, () => documents.open());
+  if (!state.operation) made.push(JSON.stringify(state));
+
+  // Only now, since a stream that cannot be folded is better off with what it had.
+  await (start ? snapshots.rewind(stream, start.version) : snapshots.clear([stream]));
+  for (const text of made) await fold.saveSnapshot(JSON.parse(text) as ApplicationState);
 }

@@ -65,7 +65,9 @@ export class StreamDriver {
     private readonly documents: DocumentCache,
     private readonly shutdown: Shutdown,
     @Inject(LOGGER) private readonly logger: Logger,
-  ) {}
+  ) {
+    documents.onRedacted((streams) => streams.forEach((stream) => this.cache.delete(stream)));
+  }
 
   cachedState(stream: string): Versioned | undefined {
     return this.cache.peek(stream)?.state;

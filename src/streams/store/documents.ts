@@ -1,5 +1,5 @@
 import type { OptionalDocuments } from '../../domain/application/status-parts.js';
-import type { Digest, Documents } from '../../domain/documents.js';
+import { type Digest, DIGEST_PATTERN, type Documents } from '../../domain/documents.js';
 import { upcastBlob, withFormat } from '../../domain/versions/blob-formats.js';
 import { canonicalJson, parseJson } from '../../lib/json.js';
 import type { Blob, BlobStore } from '../../infra/log/blobs.js';
@@ -21,6 +21,9 @@ export function parseBlob({ bytes }: Pick<Blob, 'bytes'>): unknown {
 /** The parsed blobs that this process has used lately. Blobs never change, so only a redaction outdates one. */
 export class DocumentCache {
   private readonly parsed = new WorkingSet<unknown>(CACHE);
+  private readonly redacted = new Set<string>();
+  private readonly listeners: ((streams: string[]) => void)[] = [];
+  private lastRedaction = 0;
 
   constructor(private readonly blobs: BlobStore) {}
 
@@ -28,7 +31,7 @@ export class DocumentCache {
     return new DocumentSet(this);
   }
 
-  /** Undefined if the blob has been redacted. */
+  /** Undefined if the blob has been redacted. For a plan or an index, it is then the redacted copy. */
   async find<T>(digest: Digest<T>): Promise<T | undefined> {
     return (await this.load([digest])).get(digest) as T | undefined;
   }
@@ -46,6 +49,14 @@ export class DocumentCache {
       found.set(blob.digest, value);
       this.remember(blob, value);
     }
+    const absent = uncached.filter((digest) => !found.has(digest) && DIGEST_PATTERN.test(digest));
+    for (const { digest, redactedCopy } of absent.length > 0 ? await this.blobs.redactions(0, absent) : []) {
+      const bytes = redactedCopy && (await this.blobs.bytesOf(redactedCopy));
+      if (!bytes) continue;
+      found.set(digest, parseBlob({ bytes }));
+      this.redacted.add(digest);
+      this.parsed.set(digest, found.get(digest), bytes.length);
+    }
     return found;
   }
 
@@ -57,11 +68,28 @@ export class DocumentCache {
   }
 
   remember({ digest, bytes }: Blob, value: unknown): void {
-    this.parsed.set(digest, value, bytes.length + digest.length);
+    if (!this.redacted.has(digest)) this.parsed.set(digest, value, bytes.length + digest.length);
   }
 
+  /** For good, even if a render makes the same blob again. */
   forget(digest: string): void {
+    this.redacted.add(digest);
     this.parsed.delete(digest);
+  }
+
+  /** Forgets what any process has redacted since the last call, and tells the listeners. */
+  async forgetRedacted(): Promise<void> {
+    for (const { digest, position } of await this.blobs.redactions(this.lastRedaction)) {
+      this.forget(digest);
+      const streams = await this.blobs.streamsNaming(digest);
+      for (const listener of this.listeners) listener(streams);
+      this.lastRedaction = position;
+    }
+  }
+
+  /** For other caches, which hold what was made from the blobs of these streams. */
+  onRedacted(listener: (streams: string[]) => void): void {
+    this.listeners.push(listener);
   }
 }
 

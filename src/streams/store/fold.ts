@@ -21,10 +21,10 @@ export class StreamFold<State extends Versioned> {
     return state;
   }
 
-  /** The latest snapshot, unless that is past `until`; otherwise the state before the first event. */
+  /** The nearest snapshot that is not past `until`; without one, the state before the first event. */
   async loadSnapshot(until = Infinity): Promise<State> {
-    const snapshot = await this.store.snapshots.load(this.stream, this.aggregate.snapshotFormat);
-    return snapshot && snapshot.version <= until ? (snapshot.state as State) : this.aggregate.initialState(this.stream);
+    const snapshot = await this.store.snapshots.load(this.stream, this.aggregate.snapshotFormat, until);
+    return snapshot ? (snapshot.state as State) : this.aggregate.initialState(this.stream);
   }
 
   saveSnapshot(state: State): Promise<void> {

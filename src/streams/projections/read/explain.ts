@@ -4,6 +4,7 @@ import type { Envelope } from '../../../domain/events/envelope.js';
 import { asEvents, type Event, type EventType } from '../../../domain/events/index.js';
 import { type ManifestIndex, NO_MANIFESTS } from '../../../domain/manifests.js';
 import { resultsOf } from '../../../domain/operation/results.js';
+import { isRedactedCopy } from '../../../domain/redaction.js';
 import type { ResourceResult } from '../../../domain/records.js';
 import { resourceKey } from '../../../domain/resource.js';
 import { applicationOf } from '../../../domain/streams.js';
@@ -20,6 +21,7 @@ import { type FindDocument, manifestDiffs } from './manifest-diffs.js';
 import { rolloutEvidence } from './rollout-evidence.js';
 
 const MOST_MILESTONES = 1000;
+const PLAN = 'the image names and namespace metadata of its plan';
 
 /** What the guard rails had to say about an operation. */
 const RULINGS: EventType[] = ['SyncWarned', 'PrunesHeld', 'DeletionApproved'];
@@ -40,12 +42,18 @@ export async function explain(
   visibility: Visibility,
   operation: OperationDetail,
 ): Promise<Explanation> {
-  const redacted = new Set<string>();
-  const find: FindDocument = async (digest) => {
-    const value = await cache.find(digest);
-    if (value === undefined) redacted.add(digest);
-    return value;
-  };
+  const redacted = new Map<string, string>();
+  const finder =
+    (content: string): FindDocument =>
+    async (digest) => {
+      const value = await cache.find(digest);
+      if (value === undefined || isRedactedCopy(value)) redacted.set(digest, content);
+      return value;
+    };
+  const [planned] = await store.db.query<{ plan: string | null }>('SELECT plan FROM operations WHERE id = $1', [
+    operation.id,
+  ]);
+  if (planned?.plan) await finder(PLAN)(planned.plan);
   const [events, good] = await Promise.all([
     readMilestones(store.db, operation.id),
     findLastGood(store.db, visibility, operation),
@@ -58,27 +66,33 @@ export async function explain(
   const lastFailed = events.findLast((event) => event.type === 'AttemptFailed');
   const stop = events.find((event) => event.type === 'TerminateRequested');
   const failure = end?.type === 'OperationSucceeded' ? undefined : (end ?? lastFailed)?.data;
-  const results = end ? await find(end.data.results) : await runningResults(store, cache, operation, redacted);
+  const results = end
+    ? await finder('its outcome for each resource')(end.data.results)
+    : await runningResults(store, cache, operation, redacted);
   const [before, after] = await Promise.all([
-    good ? indexOf(good.manifests, find) : NO_MANIFESTS,
-    indexOf(operation.manifests, find),
+    good ? indexOf(good.manifests, finder("the image names of the last good sync's index")) : NO_MANIFESTS,
+    indexOf(operation.manifests, finder('the image names of its index')),
   ]);
-  const own = await evidenceOf(events, find);
+  const own = await evidenceOf(events, finder('evidence'));
   const told = new Set(own.map(({ resource }) => resourceKey(resource)));
-  const later = await rolloutEvidence(store.db, visibility, operation, find);
+  const later = await rolloutEvidence(store.db, visibility, operation, finder('evidence'));
 
   return {
     operation,
     attempts: folded?.history.attempts ?? [],
     failures: failure?.failures ?? [],
-    toolOutput: (failure?.output && (await find(failure.output))?.text) ?? null,
+    toolOutput: (failure?.output && (await finder("a tool's message")(failure.output))?.text) ?? null,
     resources: (results ?? []).map(({ version, progress, images, failure, ...outcome }) => outcome),
     evidence: [...own, ...later.filter(({ resource }) => !told.has(resourceKey(resource)))],
     lastGood: good?.operation ?? null,
-    diffs: before && after && operation.trigger !== 'deletion' ? await manifestDiffs(before, after, find) : null,
+    diffs:
+      before && after && operation.trigger !== 'deletion'
+        ? await manifestDiffs(before, after, finder('a manifest'))
+        : null,
     termination: stop ? { actor: stop.actor, reason: stop.data.reason ?? null, time: stop.time } : null,
     guardRails: events.filter(({ type }) => RULINGS.includes(type)).map(describeEvent),
-    redacted: [...redacted],
+    redacted: [...redacted.keys()],
+    redactedContents: Object.fromEntries(redacted),
   };
 }
 
@@ -101,7 +115,7 @@ async function runningResults(
   store: Store,
   cache: DocumentCache,
   { id, stream, lastVersion }: OperationDetail,
-  redacted: Set<string>,
+  redacted: Map<string, string>,
 ): Promise<ResourceResult[]> {
   const application = applicationOf(stream);
   try {
@@ -109,7 +123,7 @@ async function runningResults(
     return state?.operation?.id === id ? resultsOf(state.operation) : [];
   } catch (error) {
     if (!(error instanceof MissingDocumentError)) throw error;
-    redacted.add(error.digest);
+    redacted.set(error.digest, 'a plan');
     return [];
   }
 }

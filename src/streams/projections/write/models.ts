@@ -8,7 +8,7 @@ import type { Trend } from './trend.js';
 
 const FIRST_CHANGES = 20;
 
-const ROW = selectFields([
+export const ROW = selectFields([
   ...ENTRY_FIELDS,
   'position',
   'stream',
@@ -53,17 +53,22 @@ interface Batch {
 
 /** False if another batch was written since `afterBatch`. */
 export async function saveModels(db: Queryable, { afterBatch, reached, models, drift }: Batch): Promise<boolean> {
+  const [result] = await db.query<{ written: boolean }>('SELECT write_projections($1, $2, $3) AS written', [
+    afterBatch,
+    reached,
+    serializeModels(models, drift),
+  ]);
+  return result?.written ?? false;
+}
+
+/** As `write_projections` takes them. */
+export function serializeModels(models: Models, drift: Batch['drift']): string {
   const written = {
     operations: models.operations.map(operationColumns),
     drift: drift.map(driftColumns),
     trends: Object.fromEntries(models.trends),
   };
-  const [result] = await db.query<{ written: boolean }>('SELECT write_projections($1, $2, $3) AS written', [
-    afterBatch,
-    reached,
-    JSON.stringify(written, withoutNul),
-  ]);
-  return result?.written ?? false;
+  return JSON.stringify(written, withoutNul);
 }
 
 /** PostgreSQL's `text` cannot hold a NUL, which the log and its blobs can. */

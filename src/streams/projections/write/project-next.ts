@@ -6,6 +6,7 @@ import type { DocumentCache } from '../../store/documents.js';
 import { foldBatch, PROJECTED_TYPES } from './fold-batch.js';
 import { loadModels, saveModels } from './models.js';
 import { plansOf, RunningOperations } from './operation-states.js';
+import { LEAST_POSITIONS_APART, snapshotProjections } from './snapshots.js';
 
 export const POSITIONS_PER_BATCH = 4000;
 
@@ -37,7 +38,9 @@ export async function projectNext(
   running.keep(states, reached);
   const drift = events.filter((event) => event.type === 'DriftDetected');
   const isWritten = await saveModels(db, { afterBatch: progress.batch, reached, models, drift });
-  return isWritten ? reached : progress.position;
+  if (!isWritten) return progress.position;
+  if (reached % LEAST_POSITIONS_APART < reached - progress.position) await snapshotProjections(db);
+  return reached;
 }
 
 export async function readProjected(db: Queryable, after: number, until: number): Promise<Event[]> {

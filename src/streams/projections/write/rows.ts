@@ -94,5 +94,9 @@ export function fieldsOf(operation: OperationState): Partial<OperationRow> {
 
 /** A later attempt that fails before its plan leaves these as the one before set them. */
 export function fieldsOfPlan(digest: Digest<Plan>, plan: Plan | null): Partial<OperationRow> {
-  return { plan: digest, images: [...new Set(plan?.tasks.flatMap(({ images = [] }) => images))].sort() };
+  return { plan: digest, images: imagesOf(plan) };
+}
+
+export function imagesOf(plan: Plan | null | undefined): string[] {
+  return [...new Set(plan?.tasks.flatMap(({ images = [] }) => images))].sort();
 }
