@@ -179,3 +179,12 @@ describe('the memory limit', () => {
     expect(runs.requests.length).toBe(2 * requestsOfOneRun);
   });
 });
+
+it('runs a plugin that ran out of time again only for a new hard refresh', async () => {
+  const { failure } = withPlugin({ generate: shell('sleep 600') }, { renderTimeoutMs: 1000 });
+  const first = await failure(named);
+  expect(first.message).toMatch('did not finish within the time limit of 1 s');
+
+  expect(await failure(named, { isRecheck: true })).toBe(first);
+  expect(await failure(named, { hard: true })).not.toBe(first);
+});

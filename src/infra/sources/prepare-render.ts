@@ -43,7 +43,7 @@ export async function prepareRender(request: RenderRequest, services: RenderServ
     inputs,
     commits: opened.map(({ snapshot }) => snapshot.commit),
     remoteBases: services.fetcher.remoteBases(),
-    render: () => services.runner.memoryFailures.unlessKnown(inputs, request, () => render(plans)),
+    render: () => services.runner.limitFailures.unlessKnown(inputs, request, () => render(plans)),
   };
 }
 

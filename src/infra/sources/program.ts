@@ -31,6 +31,15 @@ export class ProgramFailure extends SourceError {}
 
 export class MemoryLimitError extends SourceError {}
 
+export class TimeLimitError extends SourceError {
+  readonly timeoutMs: number;
+
+  constructor({ title, timeoutMs }: Invocation) {
+    super(`${title} did not finish within the time limit of ${timeoutMs / 1000} s`);
+    this.timeoutMs = timeoutMs;
+  }
+}
+
 const MEMORY_CHECK_MS = 50;
 
 /** Those of our own variables that are set. */
@@ -56,10 +65,7 @@ export async function runProgram(invocation: Invocation): Promise<Buffer> {
     child.stderr.destroy();
   };
   const abort = (): void => stop(signal.reason as Error);
-  const timer = setTimeout(
-    () => stop(new SourceError(`${title} did not finish within the time limit of ${timeoutMs / 1000} s`)),
-    timeoutMs,
-  );
+  const timer = setTimeout(() => stop(new TimeLimitError(invocation)), timeoutMs);
   const memoryWatch = watchMemory(child, invocation, stop);
   signal.addEventListener('abort', abort);
   if (signal.aborted) abort();

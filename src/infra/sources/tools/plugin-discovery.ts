@@ -48,7 +48,7 @@ export class PluginDiscovery {
     const known = request.hard ? undefined : this.answers.get(key);
     if (known !== undefined) return known;
     const call = pluginCall(context, `the discovery command of plugin ${name}`, command);
-    const fits = await runner.memoryFailures
+    const fits = await runner.limitFailures
       .unlessKnown(key, request, () => runner.withFiles(context.remote, files, (run) => run(call)))
       .then(
         (output) => output.toString().trim() !== '',

@@ -10,7 +10,7 @@ import { networkVariables } from '../network-variables.js';
 import { inheritedVariables, type Invocation, ProgramFailure } from '../program.js';
 import { SourceError } from '../source-error.js';
 import type { FileSet } from '../tree/file-set.js';
-import { MemoryFailures } from './memory-failures.js';
+import { LimitFailures } from './limit-failures.js';
 import type { Sandbox } from './sandbox.js';
 import { toolFailure } from './tool-failure.js';
 
@@ -41,7 +41,7 @@ const GO_GARBAGE_PERCENT = 400;
 
 /** Runs tools, each render in a scratch folder of its own. One repository never takes all of the places. */
 export class ToolRunner {
-  readonly memoryFailures = new MemoryFailures();
+  readonly limitFailures = new LimitFailures();
   runs = 0;
   private readonly places = pLimit(3 * RENDERS_PER_REPOSITORY);
   private readonly perRepository = new KeyedLimit(RENDERS_PER_REPOSITORY);
