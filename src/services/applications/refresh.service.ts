@@ -78,7 +78,8 @@ export class RefreshService {
     }
   }
 
-  private async concerns(push: Push, { observed }: ApplicationState): Promise<boolean> {
+  private async concerns(push: Push, { observed, remoteBases }: ApplicationState): Promise<boolean> {
+    if (remoteBases?.bases.some((base) => pushConcerns(push, base))) return true;
     const document = observed && (await this.documents.find(observed.application));
     const reading = document && specOf(document);
     return !!reading && 'spec' in reading && sourcesOf(reading.spec).some((source) => pushConcerns(push, source));
