@@ -37,6 +37,21 @@ it.concurrent('waits for a commit that was pushed just now, also inside a later 
   expect(await waitFor(app, app.repository.commit({ 'README.md': 'No manifest.' }))).toMatchObject({ code: 0 });
 });
 
+it.concurrent('does not take a later head for a commit that a force-push dropped', async () => {
+  const app = await stage.application({ manifests: [settings(1)] });
+  await app.synced();
+  const [first, dropped] = [app.revision, await app.push([settings(2)])];
+  await app.synced();
+
+  app.repository.git('reset', '--hard', first);
+  commit(app, settings(3));
+  await app.push([settings(4)]);
+  await app.synced();
+
+  expect(await waitFor(app, dropped)).toMatchObject(failure('did not have it'));
+  expect(await waitFor(app, first)).toMatchObject({ code: 0 });
+});
+
 it.concurrent('says why a commit will not arrive', async () => {
   const app = await stage.application({ manifests: [settings(1)], retry: { limit: 0 } });
   await app.synced();

@@ -88,6 +88,10 @@ export class Fetcher {
     return this.clients.git.history(this.sourceRemote(source), sha, since);
   }
 
+  contains(source: Source, sha: string, ancestor: string, without: string[]): Promise<boolean | undefined> {
+    return this.clients.git.contains(this.sourceRemote(source), sha, ancestor, without);
+  }
+
   async signatures(source: Source, sha: string, asked: string, query: SignatureQuery): Promise<SourceSignatures> {
     const { targetRevision = '', tagPrefix = '' } = source;
     const naming = { names: [asked, targetRevision], tagPrefix, notBefore: this.scope.notBefore };

@@ -131,6 +131,17 @@ export class Sources {
     return chartDetails((await fetcher.open(source, revision)).root, source);
   }
 
+  /** Whether a commit has another in its history. Undefined if that would take too much of the history to tell. */
+  async contains(
+    { repoURL, project }: { repoURL: string; project: string },
+    sha: string,
+    ancestor: string,
+    knownWithout: string[],
+  ): Promise<boolean | undefined> {
+    const fetcher = this.fetcher({ project, notBefore: 0, permitsRepository: () => false });
+    return fetcher.contains({ repoURL }, sha, ancestor, knownWithout);
+  }
+
   /** Whether a repository's Secret, stored or not, lets us in. No earlier listing is used, and none is left behind. */
   async check(repository: Record<string, string>, access: RepositoryAccess): Promise<void> {
     const remote = remoteFor(checkedUrl(repository), repository.project ?? '', {

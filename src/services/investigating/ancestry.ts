@@ -25,6 +25,8 @@ export class Ancestry {
   constructor(
     readonly revision: string,
     private readonly git: GitAnswers,
+    /** The log cannot see a force-push, so where it takes few questions, Git confirms what the log says. */
+    private readonly confirms: boolean,
   ) {}
 
   saw(source: SourceOutline, head: string, position: number): void {
@@ -45,16 +47,26 @@ export class Ancestry {
     if (!FULL_SHA.test(this.revision)) return false;
     const heads = this.heads.get(branchKey(source));
     const [own, others] = [heads?.get(this.revision), heads?.get(other)];
-    return own !== undefined && others !== undefined ? own < others : this.toldByGit.get(other);
+    return this.toldByGit.get(other) ?? (own !== undefined && others !== undefined ? own < others : undefined);
   }
 
   async askIfIn(source: SourceOutline, repository: Repository, other: string): Promise<boolean | undefined> {
     const known = this.isIn(source, other);
+    if (known && this.confirms && other !== this.revision && !this.toldByGit.has(other))
+      return this.confirm(source, repository, other);
     if (known !== undefined || !FULL_SHA.test(other)) return known;
     for (const later of (await this.git.between(repository, this.revision, other)) ?? [])
       this.toldByGit.set(later, true);
     if (!this.toldByGit.has(other) && (await this.git.between(repository, other, this.revision))?.length)
       this.toldByGit.set(other, false);
     return this.toldByGit.get(other);
+  }
+
+  private async confirm(source: SourceOutline, repository: Repository, other: string): Promise<boolean> {
+    const heads = [...(this.heads.get(branchKey(source))?.keys() ?? [])];
+    const earlier = heads.filter((head) => this.isIn(source, head) === false);
+    const told = await this.git.contains(repository, other, this.revision, earlier);
+    if (told !== undefined) this.toldByGit.set(other, told);
+    return told ?? true;
   }
 }

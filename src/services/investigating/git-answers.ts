@@ -23,7 +23,7 @@ export class GitAnswers {
   private readonly limit = pLimit(PARALLEL_QUESTIONS);
   private readonly startedMs = Date.now();
 
-  constructor(private readonly sources: () => Promise<Pick<Sources, 'resolve' | 'answer'>>) {}
+  constructor(private readonly sources: () => Promise<Pick<Sources, 'resolve' | 'answer' | 'contains'>>) {}
 
   resolve({ repoURL, project }: Repository, targetRevision: string): Promise<string | undefined> {
     return this.ask(['resolve', repoURL, project, targetRevision], async () =>
@@ -49,6 +49,17 @@ export class GitAnswers {
       (await this.sources()).answer({ type: 'commits', source: { repoURL }, project, revision, since }),
     );
     return Array.isArray(commits) ? commits.map((commit) => commit.revision) : undefined;
+  }
+
+  contains(
+    repository: Repository,
+    revision: string,
+    ancestor: string,
+    knownWithout: string[],
+  ): Promise<boolean | undefined> {
+    return this.ask(['contains', repository.repoURL, repository.project, revision, ancestor], async () =>
+      (await this.sources()).contains(repository, revision, ancestor, knownWithout),
+    );
   }
 
   /** The head of a branch, and the commits that lead up to it from one that is known. */

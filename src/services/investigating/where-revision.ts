@@ -29,7 +29,7 @@ export async function whereIsRevision(
   const isOrigin = (source: SourceOutline): boolean => found.origins.has(originOf(source, found.revision));
   const concerned = candidates.filter(({ outline }) => outline.sources.some(isOrigin));
   const pasts = await pastsOf(record, concerned);
-  const ancestry = new Ancestry(found.revision, git);
+  const ancestry = new Ancestry(found.revision, git, candidates.length === 1);
   for (const { statuses } of pasts.values()) {
     for (const { outline, revisions, position } of statuses)
       outline.sources.forEach((source, index) => ancestry.saw(source, revisions[index] ?? '', position));

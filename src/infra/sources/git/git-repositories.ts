@@ -10,6 +10,7 @@ import { childPath } from '../tree/paths.js';
 import type { CloneContext } from './clone.js';
 import { Clones } from './clones.js';
 import { type GitTree, parseCommit, parseTree, type TreeEntry } from './git-objects.js';
+import { searchHistory } from './history-search.js';
 import { parsePointer, readLfsServer } from './lfs.js';
 import { FULL_SHA, Refs, SHORT_SHA } from './refs.js';
 import { type SignatureQuery, Signatures } from './signatures.js';
@@ -106,6 +107,13 @@ export class GitRepositories {
         commit = parseCommit(await clone.read(parent, new Budget(LIMITS.settingsFileBytes, 'the commit')));
       }
     });
+  }
+
+  /** Undefined if the last commits do not tell. `without` are commits that are known not to contain `ancestor`. */
+  contains(remote: Remote, sha: string, ancestor: string, without: string[]): Promise<boolean | undefined> {
+    return this.clones.withCommit(remote, sha, (clone) =>
+      searchHistory(clone, remote, sha, ancestor, new Set(without)),
+    );
   }
 
   /** `names` are the revisions by which the commit was asked for. The first that is an annotated tag of it counts. */
