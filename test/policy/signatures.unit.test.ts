@@ -26,8 +26,17 @@ it.each([
   [integrity(policy('strict', '*', `!${URL}`)), { repoURL: URL }, null],
   [integrity(policy('head', URL)), { repoURL: 'https://me:secret@GIT.example/team/Shop/' }, 'head'],
   [integrity(policy('head', URL)), { repoURL: 'https://git.example/other.git' }, null],
+  [integrity(policy('none', '*', `!${URL}`), policy('head', URL)), { repoURL: URL.replace(/\.git$/, '') }, 'head'],
 ])('with %j, verifies %j in the mode %s', (spec, source, mode) => {
   expect(modeFor(rulesOf(spec), source)).toBe(mode);
+});
+
+it('lets no source that is called a chart excuse given manifests, or the render of an unsigned commit', () => {
+  const [rules, sources] = [rulesOf(legacy), [{ repoURL: URL, chart: 'shop' }]];
+
+  expect(signatureVerdict(rules, sources)).toEqual({ signedBy: [] });
+  expect(signatureVerdict(rules, sources, [], true)).toHaveProperty('refusal');
+  expect(signatureVerdict(rules, sources, found('head', { status: 'Unsigned' }))).toHaveProperty('refusal');
 });
 
 const found = (mode: string, ...signatures: object[]): any => [

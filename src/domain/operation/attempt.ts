@@ -80,7 +80,12 @@ function createPlan({ operation, inputs, documents }: StepContext): NextStep {
   // A deletion takes nothing from the source but its hooks.
   const usesSource = started.trigger !== 'deletion' || plan.tasks.some(({ type }) => type === 'Hook');
   const rules = usesSource ? inputs.setup.project.signatures : undefined;
-  const signed = signatureVerdict(rules, inputs.setup.sources, render.signatures);
+  const signed = signatureVerdict(
+    rules,
+    inputs.setup.sources,
+    render.signatures,
+    Boolean(inputs.sync.manifests?.length),
+  );
   if ('refusal' in signed) return failAttempt(operation, { phase: 'Error', message: clip(signed.refusal) });
 
   const unmatched = (inputs.sync.resources ?? []).filter(

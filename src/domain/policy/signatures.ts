@@ -55,37 +55,46 @@ export function signatureRulesOf(
     : undefined;
 }
 
-/** More than one is a fault. Charts and OCI artifacts have none. */
-function policiesFor(rules: SignatureRules | undefined, { repoURL, chart }: Source): SignaturePolicy[] {
-  if (!rules || chart || /^\s*oci:\/\//i.test(repoURL)) return [];
+function isPackage({ repoURL, chart }: Source): boolean {
+  return Boolean(chart) || /^\s*oci:\/\//i.test(repoURL);
+}
+
+/** More than one is a fault. */
+function policiesFor(rules: SignatureRules | undefined, { repoURL }: Source): SignaturePolicy[] {
+  if (!rules) return [];
   const matching = (spell: (url: string) => string): SignaturePolicy[] =>
     rules.policies.filter(({ repos }) => {
       const hits = repos.filter((glob) => matchesGlob(spell(glob.replace(/^!/, '')), spell(repoURL)));
       return hits.length > 0 && !hits.some((glob) => glob.startsWith('!'));
     });
   const asWritten = matching(withoutCredentials);
-  // Leaving out `.git`, or changing a letter's case, must not get a repository past its policy.
-  return asWritten.length > 0 ? asWritten : matching(normalizeRepositoryUrl);
+  if (asWritten.length > 1) return asWritten;
+  // Leaving out `.git`, or changing a letter's case, must get a repository neither past its policy nor under a laxer one.
+  return [...new Set([...asWritten, ...matching(normalizeRepositoryUrl)])].filter(({ mode }) => mode !== 'none');
 }
 
 /** Which of a source's signatures have to be looked at. Null if none. */
 export function modeFor(rules: SignatureRules | undefined, source: Source): SourceSignatures['mode'] | null {
-  const [policy, another] = policiesFor(rules, source);
+  const [policy, another] = isPackage(source) ? [] : policiesFor(rules, source);
   return policy && !another && policy.mode !== 'none' ? policy.mode : null;
 }
 
 export type SignatureVerdict = { signedBy: string[] } | { refusal: string };
 
-/** Judges what was found for each source. `signedBy` is empty where no signature is asked for. */
+/**
+ * Judges what was found for each source. `signedBy` is empty where no signature is asked for. Charts and OCI artifacts
+ * have none, but a source that is called one excuses neither given manifests nor an earlier render of a commit.
+ */
 export function signatureVerdict(
   rules: SignatureRules | undefined,
   sources: Source[],
   found: (SourceSignatures | null)[] = [],
+  areGiven = false,
 ): SignatureVerdict {
   const problems: string[] = [];
   const signedBy = new Set<string>();
   for (const [index, source] of sources.entries()) {
-    const policies = policiesFor(rules, source);
+    const policies = isPackage(source) && !areGiven && !found[index] ? [] : policiesFor(rules, source);
     const { mode, signatures = [] } = found[index] ?? {};
     const [policy] = policies;
     const note = (problem: string): unknown => problems.push(`${withoutCredentials(source.repoURL)}: ${problem}`);
