@@ -76,6 +76,16 @@ it('asks the server that .lfsconfig names, without credentials, and only over HT
   expect(other.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
 });
 
+it("does not sign in for another server's link to the repository's host", async () => {
+  const { repository, source } = sourceOf({ 'app/large.yaml': configMap('large') });
+  const other = await serve((request, response) => {
+    void answerLfs(repository.dir, `${repository.url}/info/lfs`, request, response);
+  });
+  repository.commit({ '.lfsconfig': `[lfs]\nurl = ${other.url}` });
+
+  expect((await failure(source)).message).toMatch('downloading app/large.yaml from Git LFS failed');
+});
+
 it('refuses a file that is too large before it asks for it', async () => {
   const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'0'.repeat(64)}\nsize ${2 ** 30}\n`;
 

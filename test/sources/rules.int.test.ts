@@ -11,6 +11,7 @@ const repository = server.createRepository();
 repository.commit({
   ...chart('chart', 'chart'),
   'resource/kustomization.yaml': `resources: ["${file}"]`,
+  'bare/kustomization.yaml': `resources: ["${files.url}"]`,
   'patch/kustomization.yaml': `patches: [{ path: "${file}" }]`,
   'plain/a.yaml': configMap('plain'),
 });
@@ -31,6 +32,13 @@ it.each([
   expect((await failure(source, { permitsDownload: () => false })).message).toBe(
     `the file ${file} is not permitted by the sourceRepos of project 'default'`,
   );
+  expect(files.requests.length).toBe(before);
+});
+
+it('never asks for a resource whose URL has no path, if the project does not permit it', async () => {
+  const before = files.requests.length;
+  const { message } = await failure(at('bare'), { permitsDownload: () => false, permitsRepository: () => false });
+  expect(message).toMatch('is not permitted by the sourceRepos');
   expect(files.requests.length).toBe(before);
 });
 

@@ -9,7 +9,7 @@ import { Budget, formatBytes, LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
 import { gitEnvironment, GitRefusal, type RemoteCall, runLocalGit } from './git-command.js';
 import type { GitNetwork } from './git-network.js';
-import { downloadLfsFile, type LfsFile } from './lfs.js';
+import { downloadLfsFile, type LfsFile, remoteForLfs } from './lfs.js';
 import { DamagedClone, type GitObject, ObjectReader } from './object-reader.js';
 
 export interface CloneContext {
@@ -83,7 +83,9 @@ export class Clone {
 
   async readLfs(remote: Remote, file: LfsFile): Promise<Buffer> {
     const folder = join((await this.open()).gitDir, LFS_FOLDER);
-    return this.inTurn(() => downloadLfsFile(remote, file, folder, (call) => this.download(remote, call)));
+    return this.inTurn(() =>
+      downloadLfsFile(remote, file, folder, (call) => this.download(remoteForLfs(remote, file), call)),
+    );
   }
 
   async remove(): Promise<void> {

@@ -37,6 +37,11 @@ export async function readLfsServer(content: Buffer, signal: AbortSignal): Promi
   return parsed.href;
 }
 
+/** A server on another host could answer with a link to any file of the repository's host, which git-lfs would sign in for. */
+export function remoteForLfs(remote: Remote, { server }: LfsFile): Remote {
+  return server && new URL(server).origin !== remote.origin ? { ...remote, credentials: {} } : remote;
+}
+
 /**
  * Has git-lfs download a file, or take it from what it keeps in `folder`. That is a repository with no commit, since in
  * the clone itself git-lfs would obey the `.lfsconfig` of whichever commit `HEAD` names.

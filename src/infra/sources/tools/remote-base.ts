@@ -6,7 +6,7 @@ export interface RemoteBase {
   ambiguous: boolean;
 }
 
-const HOST = /^(?:[a-z][a-z+]*:\/\/[^/]*\/|[\w.-]+@[\w.-]+[:/]|github\.com[:/])/i;
+const HOST = /^(?:[a-z][a-z+]*:\/\/[^/]*(?:\/|$)|[\w.-]+@[\w.-]+[:/]|github\.com[:/])/i;
 const REPOSITORY_END = [/^(.*?_git\/[^/]+)(?:\/+(.*))?$/, /^(.*?)\/\/(.*)$/, /^(.*?\.git)(?:\/(.*))?$/];
 
 export function isRemote(reference: string): boolean {
