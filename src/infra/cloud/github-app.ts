@@ -28,7 +28,7 @@ export function appCredentialsOf(secret: Record<string, string | undefined>): Ap
   return { id, privateKey, installation: Number(installation) > 0 ? installation : undefined };
 }
 
-export function appJwt({ id, privateKey }: AppCredentials): Promise<string> {
+function appJwt({ id, privateKey }: AppCredentials): Promise<string> {
   // GitHub allows ten minutes, and its clock may differ from ours.
   const now = Math.floor(Date.now() / 1000);
   return signedJwt({ iss: id, iat: now - 60, exp: now + 8 * 60 }, privateKey);

@@ -1,16 +1,17 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
-import { type Json, textAt } from '../../lib/json.js';
-import { appJwt, githubApiUrl } from '../cloud/github-app.js';
+import type { Json } from '../../lib/json.js';
+import { githubApiUrl, installationToken } from '../cloud/github-app.js';
 import { isRsaKey, RSA_KEY_RULE } from '../cloud/rsa.js';
+import { renewalTime, TokenError } from '../cloud/token.js';
 import { type Answer, exchange, joinUrl, secondsAsMs } from './http.js';
 import { connection, httpUrlOr, integer, struct, trimmed } from './schema.js';
 import { type Delivery, DeliveryError } from './service.js';
 
 const PAUSE_PER_WRITE_MS = 1000;
+const NO_SIGN_IN = 'the GitHub App could not sign in';
 const SECONDARY_LIMIT_WAIT_MS = 60_000;
-const TOKEN_MARGIN_MS = 5 * 60_000;
 
 /** One receiver serves every repository, so a repository that is missing or in conflict must not hold up the others. */
 const REPOSITORY_STATUSES = [404, 409, 410];
@@ -59,7 +60,7 @@ export class GitHubApp {
   }
 
   async call(method: string, path: string, json?: object): Promise<Json | undefined> {
-    const answer = await this.request(method, `repos/${this.repository}/${path}`, await this.token(), json);
+    const answer = await this.request(method, `repos/${this.repository}/${path}`, `Bearer ${await this.token()}`, json);
     if (answer.status === 401) tokens.delete(this.tokenKey);
     if (!answer.ok) {
       const permanent = REPOSITORY_STATUSES.includes(answer.status) || undefined;
@@ -80,21 +81,23 @@ export class GitHubApp {
     const cached = tokens.get(this.tokenKey);
     if (cached) return cached;
     const { appID, installationID, privateKey } = this.delivery.settings;
-    const jwt = await appJwt({ id: String(appID), privateKey });
-    const answer = await this.request('POST', `app/installations/${installationID}/access_tokens`, jwt);
-    const token = textAt(answer.json(), 'token');
-    if (!answer.ok || !token) {
+    const app = { id: String(appID), installation: String(installationID), privateKey };
+    const token = await installationToken(app, '', async (method, path, authorization) => {
+      const answer = await this.request(method, path.slice(1), authorization);
+      if (answer.ok) return answer.json() ?? null;
       const { message, details } = answer.refusal({ permanent: false, retryAfterMs: retryAfterMs(answer) });
-      throw new DeliveryError(`the GitHub App could not sign in: ${message}`, details);
-    }
-    const ttl = Date.parse(textAt(answer.json(), 'expires_at') ?? '') - Date.now() - TOKEN_MARGIN_MS;
-    if (ttl > 0) tokens.set(this.tokenKey, token, { ttl });
-    return token;
+      throw new DeliveryError(`${NO_SIGN_IN}: ${message}`, details);
+    }).catch((error: unknown) => {
+      throw error instanceof TokenError ? new DeliveryError(`${NO_SIGN_IN}: ${error.message}`) : error;
+    });
+    const ttl = Math.floor(renewalTime(token) - Date.now());
+    if (ttl > 0) tokens.set(this.tokenKey, token.value, { ttl });
+    return token.value;
   }
 
-  private request(method: string, path: string, token: string, json?: object): Promise<Answer> {
+  private request(method: string, path: string, authorization: string, json?: object): Promise<Answer> {
     const url = joinUrl(githubApiUrl(this.delivery.settings.enterpriseBaseURL), path);
-    const headers = { accept: 'application/vnd.github+json', authorization: `Bearer ${token}` };
+    const headers = { accept: 'application/vnd.github+json', authorization };
     return exchange(this.delivery, { url, method, headers, json });
   }
 }
