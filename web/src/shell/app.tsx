@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { lazy, type ReactNode, Suspense } from 'react';
 import { Link, Route, Routes } from 'react-router';
 import { useApi } from '../api/queries.js';
 import { credentials } from '../api/token.js';
@@ -10,16 +10,17 @@ import { HistoryPage } from '../history/history-page.js';
 import { useSignal } from '../lib/signal.js';
 import { LogPage } from '../log/log-page.js';
 import { OperationPage } from '../operation/operation-page.js';
-import { SetPage } from '../sets/set-page.js';
 import { SetsPage } from '../sets/sets-page.js';
-import { SettingsRoutes } from '../settings/settings-routes.js';
 import { TimelinePage } from '../timeline/timeline-page.js';
 import { PageHeader } from '../ui/layout.js';
-import { Loaded } from '../ui/states.js';
+import { Loaded, Loading } from '../ui/states.js';
 import { WaitingPage } from '../waiting/waiting-page.js';
 import { Caller } from './caller.js';
 import { Frame } from './frame.js';
 import { SignIn } from './sign-in.js';
+
+const SetPage = lazy(async () => ({ default: (await import('../sets/set-page.js')).SetPage }));
+const SettingsRoutes = lazy(async () => ({ default: (await import('../settings/settings-routes.js')).SettingsRoutes }));
 
 export function App(): ReactNode {
   const { mustSignIn, expired } = useSignal(credentials);
@@ -43,9 +44,23 @@ function SignedIn(): ReactNode {
               <Route path="log" element={<LogPage />} />
               <Route path="waiting" element={<WaitingPage />} />
               <Route path="applicationsets" element={<SetsPage />} />
-              <Route path="applicationsets/:namespace/:name" element={<SetPage />} />
+              <Route
+                path="applicationsets/:namespace/:name"
+                element={
+                  <Suspense fallback={<Loading what="the set" />}>
+                    <SetPage />
+                  </Suspense>
+                }
+              />
               <Route path="dependencies" element={<DependenciesPage />} />
-              <Route path="settings/*" element={<SettingsRoutes />} />
+              <Route
+                path="settings/*"
+                element={
+                  <Suspense fallback={<Loading what="the settings" />}>
+                    <SettingsRoutes />
+                  </Suspense>
+                }
+              />
               <Route path="*" element={<NotFound />} />
             </Route>
           </Routes>
