@@ -111,5 +111,5 @@ export async function startAws() {
     return response.ok ? caller : undefined;
   }
 
-  return { ...server, passwords, eksUser };
+  return { ...server, passwords, eksUser, signer };
 }

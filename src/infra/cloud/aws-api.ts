@@ -1,8 +1,8 @@
-// The three calls that we make of AWS. The SDK's clients for them would add megabytes to every installation.
+// The few calls that we make of AWS. The SDK's clients for them would add megabytes to every installation.
 import { createHash, createHmac } from 'node:crypto';
 import type { SignatureV4 } from '@smithy/signature-v4';
 import { sendToCloud } from './host.js';
-import { postForm, TokenError, type TokenRequest, type Variables } from './token.js';
+import { jsonOrNothing, postForm, TokenError, type TokenRequest, type Variables } from './token.js';
 
 export const STS_VERSION = '2011-06-15';
 
@@ -14,16 +14,27 @@ export interface AwsCredentials {
 }
 
 export interface AwsService {
-  name: 'sts' | 'ecr';
+  name: 'sts' | 'ecr' | 'codecommit' | 'tagging';
   region: string;
   url: URL;
+}
+
+export class AwsRefusal extends TokenError {
+  constructor(
+    { name }: AwsService,
+    status: number,
+    readonly code: string | undefined,
+  ) {
+    super(`AWS ${name.toUpperCase()} refused (HTTP ${status}${code ? `, ${code}` : ''})`);
+  }
 }
 
 export function awsService(name: AwsService['name'], region: string, env: Variables): AwsService {
   // In GovCloud the ordinary endpoint of STS is the one for FIPS.
   const isFips = env.AWS_USE_FIPS_ENDPOINT === 'true' && !(name === 'sts' && region.startsWith('us-gov-'));
   const host = `${name === 'ecr' ? 'api.' : ''}${name}${isFips ? '-fips' : ''}.${region}.amazonaws.com`;
-  const given = env[`AWS_ENDPOINT_URL_${name.toUpperCase()}`] || env.AWS_ENDPOINT_URL;
+  const id = name === 'tagging' ? 'RESOURCE_GROUPS_TAGGING_API' : name.toUpperCase();
+  const given = env[`AWS_ENDPOINT_URL_${id}`] || env.AWS_ENDPOINT_URL;
   const url = URL.parse(given || `https://${host}${region.startsWith('cn-') ? '.cn' : ''}`);
   if (!url) throw new TokenError(given ? 'AWS_ENDPOINT_URL is not a URL' : 'AWS_REGION is not a region');
   return { name, region, url };
@@ -73,14 +84,26 @@ export async function presignedUrl(
   return `${service.url.href}?${pairs.join('&')}`;
 }
 
-export async function callAws(service: AwsService, request: TokenRequest, signAs?: AwsCredentials): Promise<string> {
+async function callAws(service: AwsService, request: TokenRequest, signAs?: AwsCredentials): Promise<string> {
   const unsigned = { ...request, ...target(service), headers: { ...request.headers, host: service.url.host } };
   const { headers } = signAs ? await (await signer(service, signAs)).sign(unsigned) : unsigned;
   const { status, text } = await sendToCloud({ ...request, headers });
   if (status === 200) return text;
   // Only the code: the message beside it may quote a token, and has a new request id each time.
   const code = /(?:<Code>|"__type"\s*:\s*"(?:[\w.]*#)?)([A-Za-z]{1,60})[<"]/.exec(text)?.[1];
-  throw new TokenError(`AWS ${service.name.toUpperCase()} refused (HTTP ${status}${code ? `, ${code}` : ''})`);
+  throw new AwsRefusal(service, status, code);
+}
+
+/** An action of a service that speaks AWS's JSON protocol. */
+export async function callAwsAction(
+  service: AwsService,
+  action: string,
+  input: object,
+  signAs: AwsCredentials,
+): Promise<unknown> {
+  const headers = { 'content-type': 'application/x-amz-json-1.1', 'x-amz-target': action };
+  const request = { method: 'POST', url: service.url.href, headers, body: JSON.stringify(input) } as const;
+  return jsonOrNothing(await callAws(service, request, signAs));
 }
 
 /** With credentials it is `AssumeRole`, and without them `AssumeRoleWithWebIdentity`. */

@@ -5,11 +5,11 @@ import {
   type AwsCredentials,
   type AwsService,
   awsService,
-  callAws,
+  callAwsAction,
   presignedUrl,
   STS_VERSION,
 } from './aws-api.js';
-import { checkedToken, jsonOrNothing, type Token, TokenError, type Variables } from './token.js';
+import { checkedToken, type Token, TokenError, type Variables } from './token.js';
 
 /** EKS takes a presigned URL for this long, whatever the URL says. */
 const EKS_TOKEN_MS = 15 * 60_000;
@@ -36,9 +36,7 @@ export function ecrRegion(hostname: string): string | undefined {
 export async function eksToken(cluster: EksCluster, server: string, env: Variables): Promise<Token> {
   const ofServer = EKS_HOST.exec(URL.parse(server)?.hostname ?? '')?.[1];
   const sts = awsService('sts', env.AWS_REGION || env.AWS_DEFAULT_REGION || ofServer || 'us-east-1', env);
-  const own = await ownCredentials(sts, env, cluster.profile);
-  const role = { RoleArn: cluster.roleARN, RoleSessionName: 'synclog' };
-  const credentials = cluster.roleARN ? await assumeRole(sts, role, own) : own;
+  const credentials = await awsCredentials(sts, env, cluster);
   const expiresAtMs = Math.min(Date.now() + EKS_TOKEN_MS, credentials.expiration?.getTime() || Infinity);
   const url = await presignedUrl(sts, credentials, {
     query: { Action: 'GetCallerIdentity', Version: STS_VERSION },
@@ -51,14 +49,20 @@ export async function eksToken(cluster: EksCluster, server: string, env: Variabl
 export async function ecrToken(region: string, env: Variables): Promise<Token> {
   const credentials = await ownCredentials(awsService('sts', env.AWS_REGION || region, env), env);
   const ecr = awsService('ecr', region, env);
-  const headers = {
-    'content-type': 'application/x-amz-json-1.1',
-    'x-amz-target': 'AmazonEC2ContainerRegistry_V20150921.GetAuthorizationToken',
-  };
-  const text = await callAws(ecr, { method: 'POST', url: ecr.url.href, headers, body: '{}' }, credentials);
-  const [data] = listAt(jsonOrNothing(text), 'authorizationData');
+  const action = 'AmazonEC2ContainerRegistry_V20150921.GetAuthorizationToken';
+  const [data] = listAt(await callAwsAction(ecr, action, {}, credentials), 'authorizationData');
   const login = Buffer.from(textAt(data, 'authorizationToken') ?? '', 'base64').toString();
   return checkedToken('AWS ECR', /^AWS:(.*)$/.exec(login)?.[1], 1000 * Number(valueAt(data, 'expiresAt')));
+}
+
+/** Our own, or those of a role that we may assume. */
+export async function awsCredentials(
+  sts: AwsService,
+  env: Variables,
+  { roleARN, profile }: Omit<EksCluster, 'clusterName'>,
+): Promise<AwsCredentials> {
+  const own = await ownCredentials(sts, env, profile);
+  return roleARN ? assumeRole(sts, { RoleArn: roleARN, RoleSessionName: 'synclog' }, own) : own;
 }
 
 async function ownCredentials(sts: AwsService, env: Variables, named?: string): Promise<AwsCredentials> {

@@ -131,13 +131,14 @@ export class LiveGeneratorClients implements GeneratorClients {
   private access(generator: JsonObject): ScmAccess {
     const { enabled, allowed } = this.asker.settings.scmProviders;
     if (!enabled) throw new GenerationError('applicationsetcontroller.enable.scm.providers turns this generator off');
-    const isOpen = allowed.length === 0 && this.asker.set.namespace === this.deps.controlNamespace;
+    const isOurs = this.asker.set.namespace === this.deps.controlNamespace;
+    const isOpen = allowed.length === 0 && isOurs;
     for (const api of Object.values(generator).map((provider) => textAt(provider, 'api'))) {
       if (api && !isOpen && !allowed.includes(api)) {
         throw new GenerationError(`${api} is not in applicationsetcontroller.allowed.scm.providers`);
       }
     }
-    return { http: this.deps.scm, ...this.secrets() };
+    return { http: this.deps.scm, mayUseOwnIdentity: isOurs, ...this.secrets() };
   }
 
   /** A set reads only the Secrets and ConfigMaps of its own namespace. */

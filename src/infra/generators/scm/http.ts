@@ -6,7 +6,7 @@ import { fingerprint } from '../../../lib/json.js';
 import { displayUrl, type HttpResponse } from '../../sources/http-client.js';
 import { Sources } from '../../sources/sources.js';
 
-const MOST_PAGES = 500;
+export const MOST_PAGES = 500;
 const ANSWER_BYTES = 32 * 2 ** 20;
 /** A longer wait is left to the set's next try. */
 const SHORT_WAIT_MS = 5_000;

@@ -7,11 +7,13 @@ import { GenerationError } from '../../../domain/set/templating.js';
 import type { JsonObject } from '../../../lib/json.js';
 import { azureDevOps } from './azure-devops.js';
 import { bitbucketCloud, bitbucketServer } from './bitbucket.js';
+import { awsCodeCommit } from './codecommit.js';
 import { NotFoundError } from './http.js';
 import {
   optionalFlag,
   optionalText,
   optionalTexts,
+  PARALLEL_REPOSITORIES,
   type Provider,
   type Repository,
   type ScmAccess,
@@ -19,12 +21,9 @@ import {
 import { gitea, github } from './github.js';
 import { gitlab } from './gitlab.js';
 
-/** Hosts count many requests at once as abuse. */
-const PARALLEL_REPOSITORIES = 4;
-
 const SHARED = { github, gitlab, gitea, bitbucket: bitbucketCloud, bitbucketServer };
 const PULL_PROVIDERS = new Map(Object.entries({ ...SHARED, azuredevops: azureDevOps }));
-const REPOSITORY_PROVIDERS = new Map(Object.entries({ ...SHARED, azureDevOps }));
+const REPOSITORY_PROVIDERS = new Map(Object.entries({ ...SHARED, azureDevOps, awsCodeCommit }));
 
 const PullOptions = z.object({
   filters: z
@@ -44,15 +43,15 @@ const RepositoryFilter = z.object({
 type RepositoryFilter = z.infer<typeof RepositoryFilter>;
 const RepositoryOptions = z.object({
   filters: z.array(RepositoryFilter).optional(),
-  cloneProtocol: z.enum(['', 'ssh', 'https']).optional(),
+  cloneProtocol: z.enum(['', 'ssh', 'https', 'https-fips']).optional(),
   requeueAfterSeconds: z.int().optional(),
 });
 
-function providerOf(
+function providerOf<T extends Partial<Provider>>(
   generator: JsonObject,
-  providers: Map<string, Provider>,
+  providers: Map<string, T>,
   type: string,
-): { provider: Provider; fields: unknown; options: JsonObject } {
+): { provider: T; fields: unknown; options: JsonObject } {
   const [[name, provider] = [], another] = [...providers].filter(([key]) => generator[key]);
   if (!name || !provider || another)
     throw new GenerationError(`${type} needs one of ${[...providers.keys()].join(', ')}`);
@@ -97,6 +96,8 @@ export async function listRepositories(generator: JsonObject, access: ScmAccess)
     (filter.branchMatch ?? filter.pathsExist ?? filter.pathsDoNotExist) !== undefined;
   const ofBranches = filters.filter(isAboutBranch);
   const ofRepositories = filters.filter((filter) => !isAboutBranch(filter) && Object.keys(filter).length > 0);
+  if (cloneProtocol === 'https-fips' && provider !== awsCodeCommit)
+    throw new GenerationError('the cloneProtocol https-fips is only for awsCodeCommit');
 
   const listed = (await provider.repositories(fields, access)).filter(
     (one) =>

@@ -2,16 +2,21 @@ import { z } from 'zod';
 import type { PullRequestAnswer, RepositoryAnswer } from '../../../domain/set/generators/clients.js';
 import { type Connection, ScmHttp } from './http.js';
 
+/** Hosts count many requests at once as abuse. */
+export const PARALLEL_REPOSITORIES = 4;
+
 /** What a generator may read: its host, and the Secrets and ConfigMaps that it names. */
 export interface ScmAccess {
   http: ScmHttp;
+  /** Whether it may sign in to a cloud as synclog itself. */
+  mayUseOwnIdentity?: boolean;
   secret(name: string, key: string): Promise<string>;
   configMap(name: string, key: string): Promise<string>;
   githubApp(secret: string): Promise<Record<string, string>>;
 }
 
 export interface Repository extends Pick<RepositoryAnswer, 'organization' | 'repository' | 'repositoryId' | 'labels'> {
-  urls: { ssh?: string; https?: string };
+  urls: { ssh?: string; https?: string; 'https-fips'?: string };
   /** Undefined for an empty repository. */
   defaultBranch: string | undefined;
   /** The default branch or, with `allBranches`, all. */
