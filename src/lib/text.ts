@@ -18,3 +18,8 @@ export function listSome(items: string[], separator = '; ', most = 10): string {
   const more = items.length > most ? ` (and ${items.length - most} more)` : '';
   return clip(items.slice(0, most).join(separator)) + more;
 }
+
+/** As Go's `strconv.ParseBool` reads a flag, but in any case and with spaces around it. */
+export function isTrue(text: string | undefined): boolean {
+  return /^(?:true|t|1)$/i.test(text?.trim() ?? '');
+}

@@ -33,8 +33,8 @@ describe('the settings for signing in', () => {
       'oidc.config.clientSecret refers to a key',
     ],
     [
-      { 'oidc.config': '{issuer: "https://a", clientID: a, azure: {useWorkloadIdentity: true}}' },
-      'oidc.config.azure is not supported',
+      { 'oidc.config': '{issuer: "https://a", clientID: a, azure: {novelty: true}}' },
+      'oidc.config.azure.novelty is not supported',
     ],
     [{ 'admin.enabled': 'no' }, 'admin.enabled must be true or false, so the account is disabled'],
   ])('name what is wrong with %j', (config, problem) => {

@@ -91,7 +91,7 @@ export function standIn(answer: (asked: Asked) => Reply | Promise<Reply>, tls?: 
     const { method = '', headers } = request;
     const body = await text(request);
     const url = new URL(request.url ?? '', `${tls ? 'https' : 'http'}://${headers.host}`);
-    const isForm = headers['content-type'] === 'application/x-www-form-urlencoded';
+    const isForm = headers['content-type']?.startsWith('application/x-www-form-urlencoded');
     const form = isForm ? Object.fromEntries(new URLSearchParams(body)) : {};
     const [status, content = '', more] = await answer({ method, url, headers, body, form });
     response.writeHead(status, more).end(typeof content === 'string' ? content : JSON.stringify(content));

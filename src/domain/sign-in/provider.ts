@@ -22,6 +22,8 @@ export interface ProviderSettings {
   issuer: string;
   clientId: string;
   clientSecret?: string;
+  /** In place of a secret, the client proves itself with the pod's token of Azure's workload identity. */
+  usesWorkloadIdentity?: boolean;
   /** A public client. Without one, the command line signs in as the page's client. */
   cliClientId?: string;
   audiences: string[];
@@ -31,6 +33,8 @@ export interface ProviderSettings {
   parameters: Texts;
   refreshEarlyMs: number;
   userInfo?: { url: string; cacheMs?: number };
+  /** Microsoft Graph, which has the groups of someone with too many for a token. */
+  graph?: { url: string; cacheMs?: number };
   logoutUrl?: string;
   connection: ProviderConnection;
 }
@@ -71,6 +75,14 @@ const OidcConfig = z.object({
   logoutURL: text,
   rootCA: text,
   enablePKCEAuthentication: flag,
+  azure: z
+    .object({
+      useWorkloadIdentity: flag,
+      enableUserGroupOverageClaim: flag,
+      graphApiEndpoint: z.union([z.literal(''), webUrl]).optional(),
+      userGroupOverageClaimCacheExpiration: duration,
+    })
+    .optional(),
 });
 type OidcConfig = z.infer<typeof OidcConfig>;
 
@@ -94,6 +106,7 @@ export function readOidcConfig(config: Texts, secrets: Texts, problems: string[]
     issuer: oidc.issuer.trim(),
     clientId: oidc.clientID,
     clientSecret: oidc.clientSecret || undefined,
+    usesWorkloadIdentity: oidc.azure?.useWorkloadIdentity,
     cliClientId: oidc.cliClientID || undefined,
     audiences: oidc.allowedAudiences.length > 0 ? oidc.allowedAudiences : clients,
     acceptsNoAudience: oidc.skipAudienceCheckWhenTokenHasNoAudience ?? false,
@@ -104,6 +117,7 @@ export function readOidcConfig(config: Texts, secrets: Texts, problems: string[]
     },
     refreshEarlyMs: parseDuration(oidc.refreshTokenThreshold ?? 0) ?? 0,
     userInfo: readUserInfo(oidc, problems),
+    graph: readGraph(oidc),
     logoutUrl: readLogoutUrl(oidc, problems),
     connection: {
       authorities: oidc.rootCA || undefined,
@@ -130,6 +144,17 @@ function readUserInfo(oidc: OidcConfig, problems: string[]): ProviderSettings['u
     return void problems.push('oidc.config.enableUserInfoGroups does nothing without userInfoPath');
   const url = (oidc.userInfoBaseURL || oidc.issuer) + oidc.userInfoPath;
   return { url, cacheMs: parseDuration(oidc.userInfoCacheExpiration ?? 0) || undefined };
+}
+
+function readGraph({ azure, enableUserInfoGroups }: OidcConfig): ProviderSettings['graph'] {
+  if (!azure?.enableUserGroupOverageClaim || enableUserInfoGroups) return undefined;
+  const url = withoutFinalSlash(azure.graphApiEndpoint || 'https://graph.microsoft.com/v1.0');
+  return { url, cacheMs: parseDuration(azure.userGroupOverageClaimCacheExpiration ?? 0) || undefined };
+}
+
+/** Entra leaves the groups out of a token if there are too many, and says where they are instead. */
+export function hasGroupOverage(claims: JsonObject): boolean {
+  return textAt(claims, '_claim_names', 'groups') !== undefined;
 }
 
 function readLogoutUrl({ logoutURL }: OidcConfig, problems: string[]): string | undefined {

@@ -1,4 +1,5 @@
 import { textAt, valueAt } from '../../lib/json.js';
+import { isTrue } from '../../lib/text.js';
 import { readCredentialFile, sendToCloud, sendToMetadata } from './host.js';
 import {
   acceptedJson,
@@ -62,10 +63,11 @@ export async function entraToken(client: AzureClient, resource: string, send: Se
   const { authority, tenant, id, proof } = client;
   const url = `${authority.replace(/\/$/, '')}/${encodeURIComponent(tenant)}/oauth2/v2.0/token`;
   const grant = { grant_type: 'client_credentials', client_id: id, scope: `${resource}/.default` };
-  return accessToken('Microsoft Entra', await send(postForm(url, { ...grant, ...(await fieldsOf(proof)) })));
+  return accessToken('Microsoft Entra', await send(postForm(url, { ...grant, ...(await proofFields(proof)) })));
 }
 
-async function fieldsOf(proof: AzureClient['proof']): Promise<Record<string, string>> {
+/** The fields of a token request by which a client proves who it is. */
+export async function proofFields(proof: AzureClient['proof']): Promise<Record<string, string>> {
   if ('secret' in proof) return { client_secret: proof.secret };
   return {
     client_assertion_type: 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer',
@@ -79,8 +81,7 @@ export function aksLoginMethod(env: Variables): 'workloadidentity' | 'spn' | 'ms
   if (method !== 'workloadidentity' && method !== 'spn' && method !== 'msi')
     throw new TokenError('AAD_LOGIN_METHOD must be workloadidentity, spn or msi');
   if (method !== 'spn') return method;
-  if (/^(?:true|t|1)$/i.test(env.AAD_IS_POP_TOKEN_ENABLED ?? ''))
-    throw new TokenError('AAD_IS_POP_TOKEN_ENABLED is not supported');
+  if (isTrue(env.AAD_IS_POP_TOKEN_ENABLED)) throw new TokenError('AAD_IS_POP_TOKEN_ENABLED is not supported');
   if (env.AZURE_CLIENT_CERTIFICATE_PATH) throw new TokenError('AZURE_CLIENT_CERTIFICATE_PATH is not supported');
   return method;
 }

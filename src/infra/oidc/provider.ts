@@ -1,7 +1,9 @@
 import * as client from 'openid-client';
 import type { ProviderSettings } from '../../domain/sign-in/provider.js';
-import { isObject, type JsonObject } from '../../lib/json.js';
+import { isObject, type Json, type JsonObject, valueAt } from '../../lib/json.js';
 import { clip } from '../../lib/text.js';
+import { proofFields } from '../cloud/azure.js';
+import { required, TokenError } from '../cloud/token.js';
 import { ProviderRefusedError, ProviderUnavailableError } from './errors.js';
 import { type Claims, IdTokens } from './id-tokens.js';
 import { type Fetch, providerFetch } from './provider-fetch.js';
@@ -119,6 +121,20 @@ export class Provider {
     return info;
   }
 
+  async memberGroups(graphUrl: string, accessToken: string): Promise<Json[]> {
+    const response = await this.fetch(`${graphUrl}/me/getMemberGroups`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${accessToken}`, 'content-type': 'application/json' },
+      body: JSON.stringify({ securityEnabledOnly: true }),
+    });
+    if (response.status === 401 || response.status === 403)
+      throw new ProviderRefusedError('Microsoft Graph does not tell the groups: the application needs User.Read');
+    const groups = valueAt(await response.json().catch(() => null), 'value');
+    if (!response.ok || !Array.isArray(groups))
+      throw new ProviderUnavailableError(`Microsoft Graph answered ${response.status}, and with no groups`);
+    return groups;
+  }
+
   private async granted(asking: Promise<client.TokenEndpointResponse>): Promise<Grant> {
     const { id_token: idToken, access_token: accessToken, refresh_token: refreshToken } = await asking.catch(rethrow);
     if (!idToken) throw new ProviderRefusedError('the identity provider sent no ID token');
@@ -148,23 +164,39 @@ export class Provider {
   }
 
   private secretOf(party: Party): string | undefined {
-    const { clientSecret, cliClientId } = this.settings;
-    return party === 'cli' && cliClientId !== undefined ? undefined : clientSecret;
+    const { clientSecret, usesWorkloadIdentity } = this.settings;
+    return this.isPublic(party) || usesWorkloadIdentity ? undefined : clientSecret;
+  }
+
+  private isPublic(party: Party): boolean {
+    return party === 'cli' && this.settings.cliClientId !== undefined;
   }
 
   private clientOf(party: Party, postsSecret = this.postsSecret): client.Configuration {
     const { clientId, cliClientId = clientId, issuer } = this.settings;
     const secret = this.secretOf(party);
     const withSecret = postsSecret ? client.ClientSecretPost : client.ClientSecretBasic;
+    const withoutSecret =
+      this.settings.usesWorkloadIdentity && !this.isPublic(party) ? byWorkloadIdentity : client.None();
     const configuration = new client.Configuration(
       this.metadata,
       party === 'cli' ? cliClientId : clientId,
       {},
-      secret ? withSecret(secret) : client.None(),
+      secret ? withSecret(secret) : withoutSecret,
     );
     configuration[client.customFetch] = this.fetch;
     if (issuer.startsWith('http:')) client.allowInsecureRequests(configuration);
     return configuration;
+  }
+}
+
+async function byWorkloadIdentity(_server: unknown, us: client.ClientMetadata, body: URLSearchParams): Promise<void> {
+  try {
+    const proof = await proofFields({ tokenFile: required(process.env, 'AZURE_FEDERATED_TOKEN_FILE') });
+    for (const [name, value] of Object.entries({ client_id: us.client_id, ...proof })) body.set(name, value);
+  } catch (error) {
+    // It is our own fault, and must end nobody's session.
+    throw error instanceof TokenError ? new ProviderUnavailableError(`useWorkloadIdentity: ${error.message}`) : error;
   }
 }
 

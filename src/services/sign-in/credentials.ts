@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { decodeJwt } from 'jose';
-import { isAddressedTo } from '../../domain/sign-in/provider.js';
+import { hasGroupOverage, isAddressedTo } from '../../domain/sign-in/provider.js';
 import { LOCAL_ISSUER, readTokenSubject } from '../../domain/sign-in/tokens.js';
 import type { JsonObject } from '../../lib/json.js';
 import type { PolicyIdentity } from '../access/caller.js';
@@ -57,11 +57,12 @@ export class Credentials {
   }
 
   private async bearerOf(token: string): Promise<PolicyIdentity | null> {
-    const [claims, { userInfo }] = await this.setup.withProvider(
+    const [claims, { userInfo, graph }] = await this.setup.withProvider(
       async ({ idTokens, settings }) => [await idTokens.verify(token), settings] as const,
     );
     if (await this.local.signedOut.has(token)) return null;
-    const identity = identityOfClaims(claims, userInfo && (await this.sessions.groupsOf(claims)));
+    const hasGroupsElsewhere = userInfo ?? (graph && hasGroupOverage(claims));
+    const identity = identityOfClaims(claims, hasGroupsElsewhere ? await this.sessions.groupsOf(claims) : undefined);
     await this.record.seenWithIdToken(identity);
     return identity;
   }

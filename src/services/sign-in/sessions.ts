@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { Inject, Injectable } from '@nestjs/common';
-import { isAddressedTo, personOf } from '../../domain/sign-in/provider.js';
+import { hasGroupOverage, isAddressedTo, personOf } from '../../domain/sign-in/provider.js';
 import { type Store, STORE } from '../../infra/log/store.js';
 import { ProviderRefusedError } from '../../infra/oidc/errors.js';
 import type { Grant, Party, Provider } from '../../infra/oidc/provider.js';
@@ -18,7 +18,7 @@ const REFRESH_PATIENCE_MS = 15_000;
 
 interface State extends Grant {
   party: Party;
-  /** From the user-info endpoint. */
+  /** From the user-info endpoint, or Microsoft Graph. */
   groups?: Json;
   /** When the provider is to be asked again. */
   dueAtMs: number;
@@ -98,16 +98,18 @@ export class Sessions {
   }
 }
 
-async function stateOf(provider: Provider, party: Party, grant: Grant): Promise<State> {
+export async function stateOf(provider: Provider, party: Party, grant: Grant): Promise<State> {
   const { userInfo, refreshEarlyMs } = provider.settings;
   const { accessToken, claims, refreshToken } = grant;
+  const graph = hasGroupOverage(claims) ? provider.settings.graph : undefined;
   const info = userInfo && (await provider.userInfo(userInfo.url, accessToken, claims.sub));
+  const groups = graph ? await provider.memberGroups(graph.url, accessToken) : info?.groups;
   const leftMs = claims.exp * 1000 - Date.now();
   const dueMs = Math.min(
     leftMs - (refreshToken ? Math.min(refreshEarlyMs, leftMs / 2) : 0),
-    userInfo?.cacheMs ?? Infinity,
+    (graph ?? userInfo)?.cacheMs ?? Infinity,
   );
-  return { ...grant, party, groups: info?.groups, dueAtMs: Date.now() + dueMs };
+  return { ...grant, party, groups, dueAtMs: Date.now() + dueMs };
 }
 
 export function identityOfClaims(claims: JsonObject, groups: Json | undefined): PolicyIdentity {
