@@ -16,10 +16,9 @@ const unsupported = z
   .optional()
   .describe('Refused');
 
-export const UNSUPPORTED_REPOSITORY_FIELDS = ['depth', 'webhookManifestCacheWarmDisabled'] as const;
-
 /** Protocol Buffers write a 64-bit number as text in JSON, and so does a query. */
 const id = z.union([z.int().min(0), z.string().regex(/^\d{0,15}$/)], 'must be a number').optional();
+const depth = id.describe('Kept, and not needed: a commit is fetched without its history');
 const identity = {
   githubAppID: id,
   githubAppInstallationID: id,
@@ -43,7 +42,7 @@ const access = {
   ...identity,
   proxy: word,
   noProxy: word,
-  ...(Object.fromEntries(UNSUPPORTED_REPOSITORY_FIELDS.map((field) => [field, unsupported])) as object),
+  depth,
 };
 const switches = {
   enableOCI: flag,
@@ -51,6 +50,7 @@ const switches = {
   forceHttpBasicAuth: flag,
   useAzureWorkloadIdentity: flag,
   enableLfs: flag,
+  webhookManifestCacheWarmDisabled: flag.describe('Kept, and not needed: a webhook warms no cache'),
 };
 
 export const ConnectionState = z.object({
@@ -73,7 +73,7 @@ export const RepositoryBody = z.strictObject({
 });
 export type RepositoryBody = z.infer<typeof RepositoryBody>;
 
-const shown = { type: z.string(), username: word, proxy: word, noProxy: word, ...identity, ...switches };
+const shown = { type: z.string(), username: word, proxy: word, noProxy: word, depth, ...identity, ...switches };
 export const Repository = z.object({
   repo: z.string(),
   name: word,
@@ -102,6 +102,7 @@ export const AccessQuery = z.strictObject({
   forceHttpBasicAuth: Flag.optional(),
   useAzureWorkloadIdentity: Flag.optional(),
   enableLfs: Flag.optional(),
+  webhookManifestCacheWarmDisabled: Flag.optional(),
   ...access,
 });
 export const AccessBody = z

@@ -1,3 +1,5 @@
+import { isTrue } from '../lib/text.js';
+
 export const ANNOTATIONS = {
   refresh: 'argocd.argoproj.io/refresh',
   refreshTimestamp: 'argocd.argoproj.io/refresh-timestamp',
@@ -50,7 +52,7 @@ export function cascadeOf(finalizers: string[] = []): 'Foreground' | 'Background
 
 /** Argo CD reads it as Go reads a boolean. */
 export function hasSkipReconcile({ metadata }: { metadata: { annotations?: Record<string, string> } }): boolean {
-  return /^(true|t|1)$/i.test(metadata.annotations?.[ANNOTATIONS.skipReconcile] ?? '');
+  return isTrue(metadata.annotations?.[ANNOTATIONS.skipReconcile]);
 }
 
 /** Whether any of these, an Application or a resource, asks to be written without a dry-run. */

@@ -55,6 +55,17 @@ describe("synclog's own identity", () => {
   });
 });
 
+it("keeps a template's password from a project's proxy that could read it", () => {
+  const [own, template] = [{ project: 'red', proxy: 'http://red.invalid' }, { password: 'hunter2' }];
+  const url = 'https://git.invalid/a/b';
+
+  expect(remoteOf(url, own, template).credentials.password).toBe('hunter2');
+  expect(remoteOf(url, { ...own, project: '', insecure: 'true' }, template).insecure).toBe(true);
+  expect(() => remoteOf(url, { ...own, insecure: 'true' }, template)).toThrow('its own proxy');
+  expect(() => remoteOf(url, own, { ...app, insecure: 'true' })).toThrow('its own proxy');
+  expect(() => remoteOf('http://git.invalid/a/b', own, template)).toThrow('its own proxy');
+});
+
 it("keeps a template's key from an endpoint that a repository names", () => {
   const own = { githubAppEnterpriseBaseUrl: 'https://red.invalid' };
   expect(() => remoteOf('https://git.invalid/a/b', own, app)).toThrow(
@@ -93,6 +104,7 @@ describe('doctor', () => {
     [app, /^$/],
     [{ url: 'git@git.invalid:', sshPrivateKey: 'key' }, /^$/],
     [{ ...app, githubAppID: 'x' }, /^blocker: githubAppID must be a number$/],
+    [{ ...app, url: 'https://', githubAppID: 'x' }, /^blocker: githubAppID must be a number$/],
     [{ ...app, url: 'git@git.invalid:acme' }, /^blocker: .* need an https/],
     [
       { ...app, githubAppEnterpriseBaseUrl: 'http://git.invalid' },

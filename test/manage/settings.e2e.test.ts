@@ -134,10 +134,8 @@ describe('a repository', () => {
     ).toMatch(/^3 /);
     await ok('validateRepository', { params, query: login, body: params.repo as Json });
     expect(await outcome('createRepository', { body: params })).toMatch(/^3 .*cannot be read/);
-    expect(await outcome('createRepository', { body: { ...body, depth: 1 } })).toBe(
-      '3 body.depth: is not supported by synclog',
-    );
-    expect(await ok('createRepository', { body: { ...body, enableLfs: true } })).toMatchObject({ enableLfs: true });
+    const options = { enableLfs: true, depth: 1 };
+    expect(await ok('createRepository', { body: { ...body, ...options } })).toMatchObject(options);
     await ok('createRepository', { body, query: { upsert: true } });
     await ok('createRepository', { body });
     await ok('createRepository', { body });

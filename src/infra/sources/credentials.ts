@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { normalizeRepositoryUrl } from '../../domain/repository-url.js';
+import { isTrue } from '../../lib/text.js';
+import { TokenError } from '../cloud/token.js';
 import { type Address, type Login, parseAddress } from './address.js';
 import { hasIdentity, type Identity, identityOf } from './identity.js';
 import { SourceError } from './source-error.js';
@@ -40,6 +42,7 @@ export interface Remote extends Address {
 }
 
 const CREDENTIAL_KEYS = ['username', 'password', 'bearerToken', 'sshPrivateKey', 'tlsClientCertData'];
+const UNVERIFIED_KEYS = ['insecure', 'insecureIgnoreHostKey', 'insecureOCIForceHttp'];
 
 /** How a project reaches a URL. With a project of null, no stored credentials are used. */
 export function remoteFor(url: string, project: string | null, access: RepositoryAccess): Remote {
@@ -55,25 +58,57 @@ export function remoteFor(url: string, project: string | null, access: Repositor
   const settings = { ...withoutEmpty(template ?? {}), ...withoutEmpty(repository ?? {}) };
   const origins = [repository, template].map((secret) => secret && [secret.project ?? '', secret.url]);
   const stored = credentialsOf(withLogin(settings, login));
-  const identity = login?.password ? undefined : identityOf(address, repository, template);
+  const { identity, problem } = login?.password ? {} : permitted(address, repository, template);
+  if (problem) throw new SourceError(`the Secret for ${address.url}: ${problem}`);
   return {
     ...address,
     credentials: identity ? { identity, clientCertificate: stored.clientCertificate } : stored,
     grant: createHash('sha256')
       .update(JSON.stringify([origins, login]))
       .digest('hex'),
-    insecure: isOn(settings.insecure) || isOn(settings.insecureIgnoreHostKey),
-    plainHttp: isOn(settings.insecureOCIForceHttp),
-    lfs: isOn(settings.enableLfs),
+    insecure: isTrue(settings.insecure) || isTrue(settings.insecureIgnoreHostKey),
+    plainHttp: isTrue(settings.insecureOCIForceHttp),
+    lfs: isTrue(settings.enableLfs),
     proxy: settings.proxy,
     noProxy: settings.noProxy,
     trust: { knownHosts: access.knownHosts, certificates: access.certificates },
   };
 }
 
+/** Why a repository's Secret, stored or not, would be refused when it is used for this URL. */
+export function secretProblem(url: string, repository: SecretData, template?: SecretData): string | undefined {
+  return permitted(parseAddress(url).address, repository, template).problem;
+}
+
+function permitted(
+  address: Address,
+  repository?: SecretData,
+  template?: SecretData,
+): { identity?: Identity; problem?: string } {
+  try {
+    const identity = identityOf(address, repository, template);
+    return exposesTemplate(address, repository, template)
+      ? {
+          problem: "a project's Secret cannot send a template's credentials through its own proxy without verified TLS",
+        }
+      : { identity };
+  } catch (error) {
+    if (error instanceof TokenError) return { problem: error.message };
+    throw error;
+  }
+}
+
+/** The API asks for rights to the template before it takes such a proxy, but the template may have come later. */
+function exposesTemplate({ scheme }: Address, repository?: SecretData, template?: SecretData): boolean {
+  if (!repository?.project || !repository.proxy || !template || template.project) return false;
+  if (repository.proxy === template.proxy || scheme === 'ssh') return false;
+  const settings = { ...template, ...withoutEmpty(repository) };
+  return scheme === 'http' || UNVERIFIED_KEYS.some((key) => isTrue(settings[key]));
+}
+
 /** The URL at which a repository's Secret is tried. A Helm registry is written without a scheme. */
 export function checkedUrl({ url = '', type, enableOCI }: SecretData): string {
-  const isRegistry = (type === 'oci' || isOn(enableOCI)) && !url.includes('://');
+  const isRegistry = (type === 'oci' || isTrue(enableOCI)) && !url.includes('://');
   const whole = isRegistry ? `oci://${url.trim()}` : url;
   parseAddress(whole);
   return whole;
@@ -116,10 +151,6 @@ export function concealments({ credentials }: Remote): [string, string][] {
   return [credentials.authorization?.split(' ')[1], credentials.password].flatMap((text) =>
     text ? [[text, '***']] : [],
   );
-}
-
-export function isOn(value: string | undefined): boolean {
-  return /^(?:true|t|1)$/i.test(value?.trim() ?? '');
 }
 
 function withoutEmpty(secret: SecretData): SecretData {

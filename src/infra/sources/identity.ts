@@ -1,13 +1,13 @@
 // Which short-lived credentials the Secrets of a repository ask for, and whether they may have them.
 import { LRUCache } from 'lru-cache';
 import { fingerprint } from '../../lib/json.js';
+import { isTrue } from '../../lib/text.js';
 import { ecrRegion } from '../cloud/aws.js';
 import { type AzureClient, PUBLIC_AUTHORITY } from '../cloud/azure.js';
 import { type AppCredentials, appCredentialsOf, githubApiUrl } from '../cloud/github-app.js';
 import { type ServiceAccount, serviceAccountOf } from '../cloud/google.js';
 import { TokenError } from '../cloud/token.js';
-import { type Address, parseAddress } from './address.js';
-import { SourceError } from './source-error.js';
+import type { Address } from './address.js';
 
 type SecretData = Record<string, string>;
 
@@ -43,27 +43,8 @@ export function hasIdentity(secret: SecretData): boolean {
   return [...SECRET_KEYS, 'useAzureWorkloadIdentity'].some((key) => said[key]);
 }
 
-/** A template is given only where the repository has no credentials of its own. */
+/** A template is given only where the repository has no credentials of its own. What is refused is a `TokenError`. */
 export function identityOf(address: Address, repository?: SecretData, template?: SecretData): Identity | undefined {
-  try {
-    return permitted(address, repository, template);
-  } catch (error) {
-    throw error instanceof TokenError ? new SourceError(`the Secret for ${address.url}: ${error.message}`) : error;
-  }
-}
-
-/** What `identityOf` would refuse. */
-export function identityProblem(url: string, repository: SecretData, template?: SecretData): string | undefined {
-  try {
-    permitted(parseAddress(url).address, repository, template);
-    return undefined;
-  } catch (error) {
-    if (error instanceof TokenError) return error.message;
-    throw error;
-  }
-}
-
-function permitted(address: Address, repository?: SecretData, template?: SecretData): Identity | undefined {
   const [own, inherited] = [saidIn(repository ?? {}), saidIn(template ?? {})];
   const identity = askedFor(address, { ...inherited, ...own });
   if (!identity) return undefined;
@@ -95,10 +76,9 @@ function saidIn(secret: SecretData): SecretData {
 function askedFor(address: Address, settings: SecretData): Identity | undefined {
   const isRegistry = address.scheme === 'oci';
   const { useAzureWorkloadIdentity: azure, gcpServiceAccountKey: google } = settings;
-  if (azure && !/^(?:true|t|1)$/i.test(azure.trim()))
-    throw new TokenError('useAzureWorkloadIdentity must be true or false');
+  if (azure && !isTrue(azure)) throw new TokenError('useAzureWorkloadIdentity must be true or false');
   if (azure && isRegistry) {
-    const scheme = /^(?:true|t|1)$/i.test(settings.insecureOCIForceHttp?.trim() ?? '') ? 'http' : 'https';
+    const scheme = isTrue(settings.insecureOCIForceHttp) ? 'http' : 'https';
     return { kind: 'acr', registry: `${scheme}://${new URL(address.url).host}` };
   }
   if (settings.password || settings.bearerToken || settings.sshPrivateKey) return undefined;

@@ -1,16 +1,11 @@
 // Between a repository or a credential template as the API has it, and the data of its Secret.
-import {
-  type RepositoryBody,
-  type Template,
-  type TemplateBody,
-  UNSUPPORTED_REPOSITORY_FIELDS,
-} from '../../contract/connections.js';
+import type { RepositoryBody, Template, TemplateBody } from '../../contract/connections.js';
 import { normalizeRepositoryUrl, withoutCredentials } from '../../domain/repository-url.js';
-import { isOn } from '../../infra/sources/credentials.js';
 import { sameJson } from '../../lib/json.js';
+import { isTrue } from '../../lib/text.js';
 import type { Texts } from './config-secrets.js';
 
-const IDS = ['githubAppID', 'githubAppInstallationID'];
+const NUMBERS = ['githubAppID', 'githubAppInstallationID', 'depth'];
 const IDENTITY_TEXTS = [
   'githubAppEnterpriseBaseUrl',
   'azureServicePrincipalClientId',
@@ -28,7 +23,7 @@ const SHARED_TEXTS = [
   'githubAppPrivateKey',
   'gcpServiceAccountKey',
   'azureServicePrincipalClientSecret',
-  ...IDS,
+  ...NUMBERS,
   ...IDENTITY_TEXTS,
   'proxy',
   'noProxy',
@@ -39,10 +34,11 @@ const SHARED_FLAGS = [
   'forceHttpBasicAuth',
   'enableLfs',
   'useAzureWorkloadIdentity',
+  'webhookManifestCacheWarmDisabled',
 ];
 const KEYS = ['url', 'name', 'project', ...SHARED_TEXTS, ...SHARED_FLAGS, 'insecure', 'insecureIgnoreHostKey'];
 /** A template's Secret spells some of them in another case. */
-const REPLACED = new Set([...KEYS, ...UNSUPPORTED_REPOSITORY_FIELDS].map((key) => key.toLowerCase()));
+const REPLACED = new Set(KEYS.map((key) => key.toLowerCase()));
 
 export function isSameUrl(a: string | undefined, b: string): boolean {
   return normalizeRepositoryUrl(a ?? '') === normalizeRepositoryUrl(b);
@@ -56,7 +52,7 @@ export function repositoryData(body: RepositoryBody | TemplateBody, before: Text
   const given: Record<string, unknown> = { ...body, url: 'repo' in body ? body.repo : body.url };
   const own = KEYS.flatMap((key): [string, string][] => {
     const [value, old] = [given[key], before[key]];
-    if (IDS.includes(key)) return Number(value) > 0 ? [[key, String(Number(value))]] : [];
+    if (NUMBERS.includes(key)) return Number(value) > 0 ? [[key, String(Number(value))]] : [];
     if (value === true) return [[key, 'true']];
     if (typeof value !== 'string' || value === '') return [];
     return [[key, (key === 'url' || key === 'proxy') && old && withoutCredentials(old) === value ? old : value]];
@@ -81,9 +77,9 @@ export function shownSettings(data: Texts): Template {
     proxy: data.proxy ? withoutCredentials(data.proxy) : undefined,
     noProxy: data.noProxy || undefined,
     ...Object.fromEntries(
-      IDS.map((key) => [key, Number(/^\d{1,15}$/.exec(data[key]?.trim() ?? '')?.[0]) || undefined]),
+      NUMBERS.map((key) => [key, Number(/^\d{1,15}$/.exec(data[key]?.trim() ?? '')?.[0]) || undefined]),
     ),
     ...Object.fromEntries(IDENTITY_TEXTS.map((key) => [key, withoutCredentials(data[key] ?? '') || undefined])),
-    ...Object.fromEntries(SHARED_FLAGS.filter((key) => isOn(data[key])).map((key) => [key, true])),
+    ...Object.fromEntries(SHARED_FLAGS.filter((key) => isTrue(data[key])).map((key) => [key, true])),
   };
 }

@@ -4,8 +4,8 @@ import type { QueryOf } from '../../contract/index.js';
 import type { Action, Subject } from '../../domain/access/subject.js';
 import { secretNameOf } from '../../domain/manage/secret-names.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
-import { checkedUrl, isOn, type RepositoryAccess, templateFor } from '../../infra/sources/credentials.js';
-import { identityProblem } from '../../infra/sources/identity.js';
+import { checkedUrl, type RepositoryAccess, secretProblem, templateFor } from '../../infra/sources/credentials.js';
+import { isTrue } from '../../lib/text.js';
 import { SourceError } from '../../infra/sources/source-error.js';
 import { filterAsync } from '../../lib/filter-async.js';
 import { Authorizer } from '../access/authorizer.js';
@@ -134,7 +134,7 @@ export class RepositoryService {
         repositorySubject(template),
         "a proxy for a template's credentials",
       );
-    const problem = identityProblem(checkedUrl(data), data, template);
+    const problem = secretProblem(checkedUrl(data), data, template);
     if (problem) throw invalidInput([`body: ${problem}`]);
     return data;
   }
@@ -173,7 +173,7 @@ export class RepositoryService {
       repo: url,
       name: data.name || undefined,
       project: data.project || undefined,
-      insecure: isOn(data.insecure) || isOn(data.insecureIgnoreHostKey) || undefined,
+      insecure: isTrue(data.insecure) || isTrue(data.insecureIgnoreHostKey) || undefined,
       inheritedCreds: templateFor(data, access) && true,
       connectionState: (await this.checks.repository(data, access, { again })).state,
       ...settings,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ClusterInfo } from '../../../domain/events/values.js';
 import { withoutCredentials } from '../../../domain/repository-url.js';
 import { LOCAL_CLUSTER } from '../../../domain/resource.js';
+import { isTrue } from '../../../lib/text.js';
 import { TokenError } from '../../cloud/token.js';
 import { builtInCredentials, eksCredentials, isBuiltIn, unreadVariables } from './cloud-auth.js';
 import { authorizationOf, type CredentialSource, type Endpoint, endpointProblem, fromBase64 } from './endpoint.js';
@@ -45,7 +46,7 @@ export function clusterInfoOf(secret: Record<string, string>): ClusterInfo {
     namespaces: (secret.namespaces ?? '').split(/[,\s]+/).filter(Boolean),
     clusterResources: secret.clusterResources?.trim() === 'true',
     ...(project && { project }),
-    ...(/^(true|t|1)$/i.test(secret.skipReconcile ?? '') && { skipReconcile: true }),
+    ...(isTrue(secret.skipReconcile) && { skipReconcile: true }),
   };
 }
 
