@@ -5,6 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - age=1.3.1
   - bubblewrap=0.11.1
   - docker-compose=5.5.1
   - etcd=3.4.16
@@ -12,6 +13,7 @@ dependencies:
   - git-lfs=3.7.1
   - gnupg=2.5.18
   - go-nocgo=1.26.3
+  - go-sops=3.13.1
   - kubernetes-client=1.34.3
   - kubernetes-helm=4.2.0
   - kubernetes-server=1.34.3

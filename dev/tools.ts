@@ -15,6 +15,7 @@ import { repositoryRoot, toolsDir } from './paths.js';
 
 /** Each program, and the package of environment.yml that has it. */
 const packageOf = {
+  'age-keygen': 'age',
   bwrap: 'bubblewrap',
   'docker-compose': 'docker-compose',
   etcd: 'etcd',
@@ -37,6 +38,7 @@ const packageOf = {
   pg_restore: 'postgresql',
   postgres: 'postgresql',
   psql: 'postgresql',
+  sops: 'go-sops',
   ssh: 'openssh',
   'ssh-keygen': 'openssh',
   sshd: 'openssh',

@@ -74,7 +74,7 @@ describe('a server that observes Argo CD', () => {
     await world.createProject('signed', { signatureKeys: [{ keyID: 'ABCD' }] });
     await eventually(async () =>
       expect(told((await world.ok('doctor')).general)).toEqual([
-        'blocker: argocd-cm key configManagementPlugins is not supported',
+        expect.stringMatching(/^warning: argocd-cm key configManagementPlugins has no effect/),
         expect.stringMatching(/^blocker: project 'signed': spec.signatureKeys/),
         'blocker: Secret github: githubAppPrivateKey must be an RSA private key in PEM, of at least 2048 bits',
       ]),

@@ -85,7 +85,6 @@ describe('parseSettings', () => {
     });
     expect(settings.unsupportedKeys).toEqual([
       'helm.valuesFileSchemes',
-      'repositories',
       'resource.compareoptions',
       'resource.exclusion',
     ]);

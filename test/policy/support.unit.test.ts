@@ -7,7 +7,9 @@ import { parseSettings } from '../../src/domain/policy/settings.js';
 import {
   FOR_ACCESS,
   FOR_LIVE,
+  settingWarnings,
   SUPPORT,
+  TERMINAL_KEY,
   unsupportedAnnotations,
   type SupportEntry,
 } from '../../src/domain/policy/support.js';
@@ -68,9 +70,22 @@ it.each(SUPPORT.settings)('treats $name as $support', ({ name, support, note }) 
   const key = name.replace('*', 'x');
   const settings = parseSettings({ [key]: key === 'helm.valuesFileSchemes' ? 'https' : 'anything' });
   const defaults = parseSettings({});
-  expect(settings.unsupportedKeys).toEqual(support === 'unsupported' ? [key] : []);
+  expect(settings.unsupportedKeys).toEqual(support === 'unsupported' && key !== TERMINAL_KEY ? [key] : []);
   const hasEffect = JSON.stringify({ ...settings, unsupportedKeys: [] }) !== JSON.stringify(defaults);
   expect(hasEffect).toBe(support === 'supported' && ![FOR_ACCESS, FOR_LIVE].includes(note));
+});
+
+it('lists only the source hydrator and the terminal as missing', () => {
+  const missing = Object.values(SUPPORT).flatMap((all) => all.filter(({ support }) => support === 'unsupported'));
+  expect(missing.filter(({ note }) => !/hydrat|terminal/.test(note))).toEqual([]);
+});
+
+it('warns of a removed key and of the terminal, unless they ask for nothing', () => {
+  expect(settingWarnings({ repositories: '[]', 'helm.repositories': '', 'exec.enabled': 'false' })).toEqual([]);
+  expect(settingWarnings({ repositories: '- password: hunter2', 'exec.enabled': 'true' })).toEqual([
+    'argocd-cm key repositories has no effect. It was removed in Argo CD 3.0. Use repository and repo-creds Secrets.',
+    'argocd-cm key exec.enabled has no effect: there is no terminal',
+  ]);
 });
 
 it('finds unsupported and misspelt annotations, and leaves those of other tools alone', () => {

@@ -1,26 +1,14 @@
 import { describe, expect, it } from '@jest/globals';
-import pg from 'pg';
 import type { Json } from '../../dev/kube-api.js';
 import { secret, yaml } from '../support/manifests.js';
-import { getJson } from '../support/record.js';
 import { freshDatabase } from '../support/servers.js';
-import { type ApplicationOptions, Stage, type TestApplication, useStage } from '../support/stage.js';
+import { type ApplicationOptions, Stage, useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
 import { chart, PASSWORD_TEMPLATE } from './charts.js';
+import { readable } from './readable.js';
 
 const stage = useStage();
 const VALUE = 'hunter2Xq7';
-
-/** All that someone who may only read can get at: the status, the API, and the database without its keys. */
-async function readable(app: TestApplication): Promise<string> {
-  const client = new pg.Client(stage.databaseUrl);
-  await client.connect();
-  const { rows } = await client
-    .query("SELECT data::text FROM events UNION ALL SELECT convert_from(bytes, 'UTF8') FROM blobs")
-    .finally(() => client.end());
-  const diff = await stage.synclog.http('GET', app.path('/diff'));
-  return JSON.stringify([(await app.get()).status, await getJson(stage.synclog, app.path()), diff.body, rows]);
-}
 
 describe("a tool's error", () => {
   const cases: Record<string, [files: Record<string, string>, useful: string]> = {
@@ -43,7 +31,7 @@ describe("a tool's error", () => {
     const app = await stage.application({ files });
 
     expect(await app.condition('ComparisonError')).toContain(useful);
-    expect(await readable(app)).not.toContain(VALUE);
+    expect(await readable(stage, app)).not.toContain(VALUE);
     expect((await stage.synclog.cli(['app', 'tool-output', app.qualifiedName])).stdout).toContain(VALUE);
   });
 
@@ -87,7 +75,7 @@ describe('a Secret inside a string', () => {
     await app.synced();
 
     expect(atob((await app.find(login)).data.password)).toBe(VALUE);
-    expect(await readable(app)).not.toContain(VALUE);
+    expect(await readable(stage, app)).not.toContain(VALUE);
   });
 });
 

@@ -22,6 +22,7 @@ import {
   startRequested,
 } from './start.js';
 import { type ApplicationState, type Explained, isDriven, isFollowed } from './state.js';
+import { hardRefreshInterval } from './hard-refresh.js';
 import { reasonToSupersede, supersede } from './supersede.js';
 import { comparisonConditions, type FoundConditions, specConditions } from './warnings.js';
 
@@ -109,13 +110,16 @@ function conclude(context: DecisionContext, reconciled: Exclude<ReconcileStage, 
   if (state.operation && supersededBy) events.push(supersede(state.operation, supersededBy));
 
   const rechecks = reconciled.stage === 'invalid' ? [] : reconciled.rechecks;
+  const interval = compared && hardRefreshInterval(state, compared.setup.settings, environment.now);
   const wakeAt = earliest(
+    interval?.end,
     auto.do === 'wait' ? auto.until : null,
     rollback?.wakeAt,
     state.pause?.until,
     rechecks.length > 0 ? recheckTime(state, environment.now) : null,
   );
-  return decision({ events, rechecks, wakeAt });
+  const periodic: Lookup[] = interval ? [{ type: 'CheckRender', since: interval.start }] : [];
+  return decision({ events, rechecks: [...rechecks, ...periodic], wakeAt });
 }
 
 function recheckTime({ conditions, reconciledAt }: ApplicationState, now: string): string {

@@ -9,7 +9,11 @@ import { type ApplicationState, type Explained } from './state.js';
 
 export type Lookup =
   /** An answer from before `since` will not do. Without it, that is the time of the latest refresh. */
-  { type: 'Resolve'; since?: string } | { type: 'Render'; hard: boolean } | { type: 'Compare'; keys: string[] };
+  | { type: 'Resolve'; since?: string }
+  | { type: 'Render'; hard: boolean }
+  /** Whether a hard refresh would give other manifests. It is not asked twice after `since`. */
+  | { type: 'CheckRender'; since: string }
+  | { type: 'Compare'; keys: string[] };
 
 interface StatusSummary {
   sync: SyncStatus;

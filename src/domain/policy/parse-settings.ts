@@ -13,15 +13,12 @@ import {
   KnownTypeField,
 } from './settings-schemas.js';
 import type { Customization, Settings } from './settings.js';
-import { settingSupport } from './support.js';
+import { settingSupport, TERMINAL_KEY } from './support.js';
 
 const TrackingMethod = z.enum(['annotation', 'label', 'annotation+label']);
 const LABEL_KEY = /^(?:[a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$/;
 const CUSTOMIZATION_KEY = /^resource\.customizations\.(health|useOpenLibs|ignoreDifferences|knownTypeFields)\.(.+)$/;
 const KUSTOMIZE_VERSION_KEY = /^kustomize\.(path|version|buildOptions)\.(.+)$/;
-
-/** Keys that we do not support, with the value at which they ask for nothing but what we do anyway. */
-const HARMLESS_VALUES = new Map([['timeout.hard.reconciliation', /^0[hms]?$/]]);
 
 /** Reads the data of `argocd-cm`. It never throws: what is malformed is listed in `problems`. */
 export function parseSettings(data: Record<string, string> | undefined): Settings {
@@ -31,7 +28,7 @@ export function parseSettings(data: Record<string, string> | undefined): Setting
     kustomize: readKustomize(config),
     ...readDisabledTools(config),
     ...readValuesFileSchemes(config),
-    ...readPollInterval(config),
+    ...readIntervals(config),
     impersonation: {
       enabled: config.flag('application.sync.impersonation.enabled') ?? false,
       enforced: config.flag('application.sync.impersonation.enforced') ?? true,
@@ -43,7 +40,7 @@ export function parseSettings(data: Record<string, string> | undefined): Setting
     globalProjects: config.document('globalProjects', z.array(GlobalProject)) ?? [],
     compareOptions: readCompareOptions(config),
   };
-  const unsupported = config.keys.filter((key) => isUnsupported(key, config.text(key)));
+  const unsupported = config.keys.filter(isUnsupported);
   const unsupportedKeys = [...new Set([...unsupported, ...config.partlySupported])].sort();
   return { ...settings, problems: config.problems, unsupportedKeys };
 }
@@ -78,6 +75,12 @@ class ConfigReader {
     return undefined;
   }
 
+  duration(key: string): number | undefined {
+    const milliseconds = parseDuration(this.text(key));
+    if (milliseconds === null && this.text(key)) this.problems.push(`${key} must be a duration such as 180s`);
+    return milliseconds ?? undefined;
+  }
+
   document<T>(path: string, schema: z.ZodType<T>, text = this.verbatim(path)): T | undefined {
     try {
       return this.checked(path, schema, yaml.load(text, { json: true }));
@@ -97,8 +100,9 @@ class ConfigReader {
   }
 }
 
-function isUnsupported(key: string, value: string): boolean {
-  return (settingSupport(key) ?? 'unsupported') === 'unsupported' && !HARMLESS_VALUES.get(key)?.test(value);
+/** The terminal has no bearing on syncing, so no application is warned of it. */
+function isUnsupported(key: string): boolean {
+  return (settingSupport(key) ?? 'unsupported') === 'unsupported' && key !== TERMINAL_KEY;
 }
 
 function readTracking(config: ConfigReader): Settings['tracking'] {
@@ -139,12 +143,13 @@ function readValuesFileSchemes(config: ConfigReader): Pick<Settings, 'valuesFile
   return { valuesFileSchemes };
 }
 
-function readPollInterval(config: ConfigReader): Pick<Settings, 'pollIntervalMs'> {
-  const text = config.text('timeout.reconciliation');
-  const pollIntervalMs = parseDuration(text);
-  if (pollIntervalMs !== null) return { pollIntervalMs };
-  if (text) config.problems.push('timeout.reconciliation must be a duration such as 180s');
-  return {};
+function readIntervals(config: ConfigReader): Pick<Settings, 'pollIntervalMs' | 'hardRefreshIntervalMs'> {
+  const pollIntervalMs = config.duration('timeout.reconciliation');
+  const hardRefreshIntervalMs = config.duration('timeout.hard.reconciliation') ?? 0;
+  return {
+    ...(pollIntervalMs !== undefined && { pollIntervalMs }),
+    ...(hardRefreshIntervalMs > 0 && { hardRefreshIntervalMs }),
+  };
 }
 
 function readCompareOptions(config: ConfigReader): Settings['compareOptions'] {

@@ -24,6 +24,8 @@ export interface Settings {
   valuesFileSchemes?: string[];
   /** 0 turns polling off. */
   pollIntervalMs?: number;
+  /** How often sources are rendered afresh. Left out, never. */
+  hardRefreshIntervalMs?: number;
   impersonation: { enabled: boolean; enforced: boolean };
   inClusterEnabled: boolean;
   exclusions: KindFilter[];

@@ -1,8 +1,9 @@
+import { isTrue } from '../../lib/text.js';
 import { ANNOTATIONS } from '../annotations.js';
 import { matchesGlob } from './glob.js';
 
-/** `not needed` is for what has no bearing on syncing here, such as Argo CD's own web interface. */
-export type Support = 'supported' | 'not needed' | 'unsupported';
+/** `not needed` is for what has no bearing on syncing here, and `removed` for what Argo CD no longer reads either. */
+export type Support = 'supported' | 'not needed' | 'removed' | 'unsupported';
 
 export interface SupportEntry {
   /** A field's path, or a key in which `*` stands for any text. */
@@ -20,10 +21,12 @@ const entries =
       .map((name) => ({ name, support, note }));
 const supported = entries('supported');
 const notNeeded = entries('not needed');
+const removed = entries('removed');
 const unsupported = entries('unsupported');
 
 export const FOR_ACCESS = 'For signing in, and for rights.';
 export const FOR_LIVE = 'For live resources.';
+export const TERMINAL_KEY = 'exec.enabled';
 const SOURCE = 'See the fields of a source.';
 const RETRY = 'See the fields of a retry.';
 
@@ -90,9 +93,9 @@ const annotations = [
       client-side-apply-migration-manager`),
     ...supported('skip-reconcile', 'Overruled by --take-over, and where --selector picks.'),
     ...notNeeded('ignore-resource-updates', 'Changes to status never cause a comparison.'),
-    ...notNeeded('ignore-default-links', "For Argo CD's web interface."),
+    ...notNeeded('ignore-default-links managed-by-url', "For Argo CD's web interface."),
     ...supported('application-set-refresh', 'On an ApplicationSet.'),
-    ...unsupported('hydrate', 'There is no source hydrator.'),
+    ...unsupported('hydrate hydrate-timestamp', 'There is no source hydrator.'),
   ]),
   ...supported('helm.sh/hook helm.sh/hook-weight helm.sh/hook-delete-policy helm.sh/resource-policy'),
   ...notNeeded('link.argocd.argoproj.io/* pref.argocd.argoproj.io/*', "For Argo CD's web interface."),
@@ -122,13 +125,16 @@ const settings = [
     'resource.sensitive.mask.annotations',
     "A Secret's annotations are masked, but for Argo CD's and Helm's.",
   ),
-  ...unsupported('timeout.hard.reconciliation', 'Ask for a hard refresh. 0 is accepted.'),
+  ...supported('timeout.hard.reconciliation', 'Refreshes hard only if the manifests come out differently.'),
   ...supported('helm.enable kustomize.enable', 'With false, a source that needs the tool fails.'),
   ...supported('jsonnet.enable', 'With false, .jsonnet files are passed over.'),
   ...supported('helm.valuesFileSchemes', 'A scheme other than http and https is reported.'),
-  ...unsupported('repositories repository.credentials helm.repositories', 'Use repository and repo-creds Secrets.'),
-  ...unsupported('configManagementPlugins', 'Use plugin.yaml files.'),
-
+  ...removed(
+    'repositories repository.credentials helm.repositories',
+    'In Argo CD 3.0. Use repository and repo-creds Secrets.',
+  ),
+  ...removed('configManagementPlugins', 'In Argo CD 2.8. Use plugin.yaml files.'),
+  ...unsupported(TERMINAL_KEY, 'There is no terminal. With true, doctor warns.'),
   ...unsupported('sourceHydrator.* commit.author.*', 'There is no source hydrator.'),
   ...notNeeded(
     'resource.customizations.ignoreResourceUpdates.* resource.ignoreResourceUpdatesEnabled',
@@ -172,6 +178,16 @@ export const SUPPORT = { application, source, retry, project, annotations, crede
 /** Undefined for a key of `argocd-cm` that we do not know. */
 export function settingSupport(key: string): Support | undefined {
   return settings.find(({ name }) => matchesGlob(name, key))?.support;
+}
+
+/** Of the keys of `argocd-cm` that have no effect here, and that stand in the way of nothing. */
+export function settingWarnings(data: Record<string, string>): string[] {
+  return [
+    ...settings
+      .filter(({ name, support }) => support === 'removed' && !/^(?:\[\]|null)?$/.test(data[name]?.trim() ?? ''))
+      .map(({ name, note }) => `argocd-cm key ${name} has no effect. It was removed ${note.replace(/^In/, 'in')}`),
+    ...(isTrue(data[TERMINAL_KEY]) ? [`argocd-cm key ${TERMINAL_KEY} has no effect: there is no terminal`] : []),
+  ];
 }
 
 /** Those of an object's annotations that speak to Argo CD, and that we do not support or do not know. */

@@ -4,11 +4,10 @@ import type { SignInSettings } from '../../domain/sign-in/settings.js';
 import { clusterInfoOf, endpointOf } from '../../infra/cluster/connection/cluster-secret.js';
 import { effectiveProject } from '../../domain/policy/effective-project.js';
 import { parseSettings } from '../../domain/policy/settings.js';
+import { settingWarnings } from '../../domain/policy/support.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
 import { type KubeObject, LOCAL_CLUSTER } from '../../domain/resource.js';
 import { dataOf } from '../../infra/config/control-config.js';
-import { remoteFor } from '../../infra/sources/credentials.js';
-import { SourceError } from '../../infra/sources/source-error.js';
 import type { Finding } from '../../contract/index.js';
 import { blocker, warning } from './application-findings.js';
 import { identityFindings } from './identity-findings.js';
@@ -36,13 +35,13 @@ export function generalFindings({ argoConfigMap, projects, gpgKeys, secrets }: I
   return [
     ...settings.problems.map((problem) => blocker('error', `argocd-cm: ${problem}`)),
     ...settings.unsupportedKeys.map((key) => blocker('unsupported', `argocd-cm key ${key} is not supported`)),
+    ...settingWarnings(dataOf(argoConfigMap)).map((message) => warning('unsupported', message)),
     ...[...new Set(projectProblems)].map((problem) => blocker('unsupported', problem)),
     ...signatureFindings(inputs),
     ...secrets.flatMap((secret) => {
       const [name, type, data] = [`Secret ${secret.metadata.name}`, typeOf(secret), dataOf(secret)];
       const found = identityFindings(name, type, data, templates);
-      if (found.some(({ severity }) => severity === 'blocker')) return found;
-      const problem = secretProblem(type, data);
+      const problem = otherProblem(type, data);
       return problem ? blocker('unsupported', `${name}: ${withoutCredentials(problem)}`) : found;
     }),
   ];
@@ -60,27 +59,9 @@ export function sandboxFindings(problem: string | null): Finding[] {
   return problem ? [warning('unsupported', `rendering tools run without a sandbox on this server: ${problem}`)] : [];
 }
 
-function secretProblem(type: string, data: Record<string, string>): string | undefined {
-  if (type === 'repository' || type === 'repo-creds') return repositoryProblem(data);
+function otherProblem(type: string, data: Record<string, string>): string | undefined {
+  if (['repository', 'repo-creds', 'scm-creds'].includes(type)) return undefined;
   if (type !== 'cluster') return `the secret-type ${type} is not supported`;
   const endpoint = clusterInfoOf(data).server === LOCAL_CLUSTER.server ? undefined : endpointOf(data);
   return endpoint && 'problem' in endpoint ? endpoint.problem : undefined;
-}
-
-/** Asks what a fetch would, with this Secret as the only one. Its own URL may be a mere prefix, so another stands in. */
-function repositoryProblem(data: Record<string, string>): string | undefined {
-  const url = 'https://repository.invalid/path';
-  const access = {
-    repositories: [{ ...data, url, project: '' }],
-    credentialTemplates: [],
-    knownHosts: '',
-    certificates: {},
-  };
-  try {
-    remoteFor(url, 'default', access);
-    return undefined;
-  } catch (error) {
-    if (error instanceof SourceError) return error.message.replace(`the Secret for ${url}`, 'it');
-    throw error;
-  }
 }

@@ -2,6 +2,7 @@ import type { Lookup } from '../../../domain/application/reconcile-stage.js';
 import { rowsOf } from '../../../domain/application/resource-status.js';
 import type { Draft } from '../../../domain/events/index.js';
 import { comparisonBasis, renderBasis } from '../../../domain/setup.js';
+import { checkRender } from './check-render.js';
 import { compareRows } from './compare.js';
 import { driftOf } from './drift.js';
 import type { Job } from './job.js';
@@ -21,6 +22,8 @@ export function lookUp(job: Job, lookup: Lookup, isRecheck: boolean): Promise<Dr
       );
     case 'Render':
       return renderTarget(job, lookup.hard, isRecheck);
+    case 'CheckRender':
+      return checkRender(job, lookup.since);
     case 'Compare':
       return compare(job, new Set(lookup.keys));
   }
