@@ -181,10 +181,11 @@ describe('the memory limit', () => {
 });
 
 it('runs a plugin that ran out of time again only for a new hard refresh', async () => {
-  const { failure } = withPlugin({ generate: shell('sleep 600') }, { renderTimeoutMs: 1000 });
-  const first = await failure(named);
+  const { prepare } = withPlugin({ generate: shell('sleep 600') }, { renderTimeoutMs: 1000 });
+  const errorOf = async (request = {}) => (await prepare(named, request)).render().catch((error) => error);
+  const first = await errorOf();
   expect(first.message).toMatch('did not finish within the time limit of 1 s');
 
-  expect(await failure(named, { isRecheck: true })).toBe(first);
-  expect(await failure(named, { hard: true })).not.toBe(first);
+  expect(await errorOf({ isRecheck: true })).toBe(first);
+  expect(await errorOf({ hard: true })).not.toBe(first);
 });

@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { nodeArguments } from '../../lib/node-arguments.js';
 import { packageFile } from '../../lib/package-root.js';
-import { type Invocation, MemoryLimitError, ProgramFailure, runProgram } from './program.js';
+import { type Invocation, MemoryLimitError, ProgramFailure, runProgram, TimeLimitError } from './program.js';
 import { SourceError } from './source-error.js';
 
 /** Each before the one that it extends. */
-export const FAILURES = [ProgramFailure, MemoryLimitError, SourceError];
+export const FAILURES = [ProgramFailure, MemoryLimitError, TimeLimitError, SourceError];
 
 /** Without an invocation, it stops the run that has this id. */
 export interface LaunchRequest {

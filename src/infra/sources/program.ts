@@ -31,14 +31,7 @@ export class ProgramFailure extends SourceError {}
 
 export class MemoryLimitError extends SourceError {}
 
-export class TimeLimitError extends SourceError {
-  readonly timeoutMs: number;
-
-  constructor({ title, timeoutMs }: Invocation) {
-    super(`${title} did not finish within the time limit of ${timeoutMs / 1000} s`);
-    this.timeoutMs = timeoutMs;
-  }
-}
+export class TimeLimitError extends SourceError {}
 
 const MEMORY_CHECK_MS = 50;
 
@@ -65,7 +58,10 @@ export async function runProgram(invocation: Invocation): Promise<Buffer> {
     child.stderr.destroy();
   };
   const abort = (): void => stop(signal.reason as Error);
-  const timer = setTimeout(() => stop(new TimeLimitError(invocation)), timeoutMs);
+  const timer = setTimeout(
+    () => stop(new TimeLimitError(`${title} did not finish within the time limit of ${timeoutMs / 1000} s`)),
+    timeoutMs,
+  );
   const memoryWatch = watchMemory(child, invocation, stop);
   signal.addEventListener('abort', abort);
   if (signal.aborted) abort();

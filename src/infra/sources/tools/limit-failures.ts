@@ -9,6 +9,8 @@ const PAUSE_IN_TIME_LIMITS = 10;
 export class LimitFailures {
   private readonly failures = new LRUCache<string, MemoryLimitError | TimeLimitError>({ max: 10_000 });
 
+  constructor(private readonly timeoutMs: number) {}
+
   async unlessKnown<T>(inputs: string, { hard, isRecheck }: RenderRequest, run: () => Promise<T>): Promise<T> {
     if (hard && !isRecheck) this.failures.delete(inputs);
     const known = this.failures.get(inputs);
@@ -18,7 +20,7 @@ export class LimitFailures {
     } catch (error) {
       if (error instanceof MemoryLimitError) this.failures.set(inputs, error);
       if (error instanceof TimeLimitError)
-        this.failures.set(inputs, error, { ttl: PAUSE_IN_TIME_LIMITS * error.timeoutMs });
+        this.failures.set(inputs, error, { ttl: PAUSE_IN_TIME_LIMITS * this.timeoutMs });
       throw error;
     }
   }

@@ -41,7 +41,7 @@ const GO_GARBAGE_PERCENT = 400;
 
 /** Runs tools, each render in a scratch folder of its own. One repository never takes all of the places. */
 export class ToolRunner {
-  readonly limitFailures = new LimitFailures();
+  readonly limitFailures: LimitFailures;
   runs = 0;
   private readonly places = pLimit(3 * RENDERS_PER_REPOSITORY);
   private readonly perRepository = new KeyedLimit(RENDERS_PER_REPOSITORY);
@@ -51,7 +51,9 @@ export class ToolRunner {
     private readonly cache: CacheFolder,
     private readonly sandbox: Sandbox,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.limitFailures = new LimitFailures(options.renderTimeoutMs);
+  }
 
   withFiles<T>(remote: Remote, files: FileSet, use: (run: RunTool) => Promise<T>): Promise<T> {
     return this.perRepository.run(remote.url, () =>
