@@ -50,6 +50,16 @@ describe('the flags of serve', () => {
   });
 
   it.each([
+    ['30d', 30 * 86_400_000],
+    ['1d12h', 36 * 3_600_000],
+    ['forever', undefined],
+  ])('read a retention of %s', (text, retentionMs) => {
+    expect(serve(`--kafka-brokers a:1 --kafka-retention ${text}`).kafka).toMatchObject({ retentionMs });
+  });
+
+  it.each([
+    ['--kafka-brokers a:1 --kafka-retention 30', 'a duration with a unit'],
+    ['--kafka-retention 30d', 'need --kafka-brokers'],
     ['--roles cook', 'not one of api'],
     ['--roles relay --database-url postgres://db/x', 'needs --kafka-brokers'],
     ['--port 70000', 'from 0 to 65535'],

@@ -116,15 +116,16 @@ it('finishes a rollout and loses no event when the broker that leads the workers
   const rebuilt = await freshDatabase();
   expect(await rebuildInto(rebuilt)).toMatchObject({ code: 0 });
   expect((await readEvents(rebuilt)).slice(0, events.length)).toEqual(events);
-  await kafka.nodes[leader].server.start();
 });
 
-it("has a redacted blob compacted out of every broker's segment files", async () => {
+it("has a redacted blob compacted out of every broker's segment files, the dead one's too once it is back", async () => {
   await patiently(() => expect(onDisk(password)).toEqual([true, true, true]));
   const [{ data }] = await apps[0].events('ApplyStarted');
 
   expect(await stage.synclog.cli(['redact', data.manifest, '--reason', 'A password'])).toMatchObject({ code: 0 });
 
+  await patiently(() => expect(onDisk(password)).toEqual(kafka.nodes.map(({ server }) => !server.running)));
+  await Promise.all(kafka.nodes.map(({ server }) => server.start()));
   await patiently(() => expect(onDisk(password)).toEqual([false, false, false]));
   expect(onDisk(harmless)).toEqual([true, true, true]);
 });

@@ -27,7 +27,7 @@ const ONE_WEEK_MS = 7 * 24 * 3_600_000;
  * Kafka compacts a segment only once a later write has closed it, so tombstones are sent again after these multiples
  * of its lag. The later ones are for a replica that was away, and took the earlier ones into one segment.
  */
-const TOMBSTONE_REPEATS = [1, 6, 144];
+const TOMBSTONE_REPEATS = [1, 2, 4, 8, 16, 32, 64, 128, 256];
 
 export interface Relay {
   /** Whether it can reach Kafka, be it active or standing by. */
