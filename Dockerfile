@@ -1,13 +1,15 @@
 ARG NODE_IMAGE=node:22-bookworm-slim
+ARG MICROMAMBA_IMAGE=mambaorg/micromamba:2
+ARG GO_IMAGE=golang:1.26
 
 # The programs that synclog runs, at the versions that environment.yml pins for the tests.
-FROM mambaorg/micromamba:2 AS tools
+FROM ${MICROMAMBA_IMAGE} AS tools
 USER root
 COPY environment.yml /tmp/environment.yml
 RUN micromamba create --yes --prefix /opt/tools --override-channels --channel conda-forge tini=0.19.0 \
     $(grep -oE '(bubblewrap|git|git-lfs|gnupg|openssh|kubernetes-helm|kustomize)=.+' /tmp/environment.yml)
 
-FROM golang:1.26 AS jsonnet
+FROM ${GO_IMAGE} AS jsonnet
 COPY environment.yml /tmp/environment.yml
 RUN CGO_ENABLED=0 go install \
     "github.com/google/go-jsonnet/cmd/jsonnet@v$(sed -n 's/^ *GO_JSONNET_VERSION: //p' /tmp/environment.yml)"

@@ -140,6 +140,10 @@ const jobs = {
   prepare,
   bench: (args) => runWithProgram('bench/main.ts', args),
   demo: (args) => runWithProgram('dev/demo/main.ts', args),
+  image(args) {
+    install();
+    runTypeScript('dev/image/main.ts', args);
+  },
   async test(args) {
     install();
     runTypeScript('dev/install-tools.ts');

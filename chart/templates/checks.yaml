@@ -1,0 +1,33 @@
+{{- /* Values that cannot go together. The schema checks each one alone. */}}
+{{- with .Values.kafka }}
+{{- if and .brokers (not $.Values.postgresql.existingSecret) }}
+{{- fail "kafka.brokers needs postgresql.existingSecret" }}
+{{- end }}
+{{- if and (not .brokers) (or .tls.enabled .tls.caSecret .tls.clientSecret .sasl.mechanism) }}
+{{- fail "kafka.tls and kafka.sasl need kafka.brokers" }}
+{{- end }}
+{{- if ne (empty .sasl.mechanism) (empty .sasl.existingSecret) }}
+{{- fail "kafka.sasl.mechanism and kafka.sasl.existingSecret go together" }}
+{{- end }}
+{{- if and (not .brokers) $.Values.roles.worker.maxReplicas }}
+{{- fail "roles.worker.maxReplicas needs kafka.brokers: without Kafka only one worker is active" }}
+{{- end }}
+{{- end }}
+
+{{- if and .Values.postgresql.existingSecret .Values.persistence.existingClaim }}
+{{- fail "persistence.existingClaim is for the embedded database, and cannot go with postgresql.existingSecret" }}
+{{- end }}
+
+{{- if and .Values.monitoring.enabled .Values.networkPolicy.enabled (not .Values.networkPolicy.metricsFrom) }}
+{{- fail "monitoring.enabled needs networkPolicy.metricsFrom, or Prometheus cannot reach the pods" }}
+{{- end }}
+
+{{- $own := include "synclog.ownSettings" . | fromYaml }}
+{{- range $name, $_ := .Values.settings }}
+{{- if or (hasKey $own $name) (has $name (list "HOME" "SYNCLOG_ROLES" "SYNCLOG_KAFKA_BROKERS")) }}
+{{- fail (printf "settings.%s is set by the chart, or by another of its values" $name) }}
+{{- end }}
+{{- if regexMatch "_(TOKEN|PASSWORD|SECRET|SECRET_ACCESS_KEY|DATABASE_URL)$" $name }}
+{{- fail (printf "settings.%s would go into a ConfigMap: use existingSecret, or postgresql.existingSecret for the database" $name) }}
+{{- end }}
+{{- end }}
