@@ -1,10 +1,12 @@
 import { MissingToolError } from '../dev/tools.js';
 import { parseCommandLine, type Scenario } from './options.js';
 import { printMachine } from './report.js';
+import { appends } from './scenarios/appends.js';
 import { chain } from './scenarios/chain.js';
 import { fleet } from './scenarios/fleet.js';
 import { history } from './scenarios/history.js';
 import { largeApp } from './scenarios/large-app.js';
+import { largeFleet } from './scenarios/large-fleet.js';
 import { largeSet } from './scenarios/large-set.js';
 import { longHistory } from './scenarios/long-history.js';
 import { notices } from './scenarios/notices.js';
@@ -33,6 +35,12 @@ const scenarios: Record<string, Scenario> = {
     takes: [...ENGINE, 'apps', 'latency'],
     summary: '1, 2 and 4 workers and a distant cluster (--apps 120 --latency 150)',
   },
+  'large-fleet': {
+    run: largeFleet,
+    takes: [...ENGINE, 'modes', 'apps'],
+    summary: 'a first sync, and restarts with all in sync (--apps 10000)',
+  },
+  appends: { run: appends, takes: ['modes'], summary: 'the most that the log takes in a second' },
   'large-app': {
     run: largeApp,
     takes: [...ENGINE, 'modes', 'resources'],

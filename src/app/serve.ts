@@ -41,6 +41,8 @@ class ServerModule {
 export async function serve(options: ServeOptions): Promise<void> {
   // Where memory is plentiful, V8 would let garbage grow to three times what is in use.
   setFlagsFromString('--heap-growing-percent=50');
+  // Optimizing all of PostgreSQL's warm functions costs more time than it saves, and memory that is never given back.
+  setFlagsFromString('--wasm-tiering-budget=2000000000');
   const logger = createLogger(options.logLevel);
   const opened = await openStore(options, logger);
 

@@ -4,6 +4,9 @@ import { pause } from './pause.js';
 const CROWD = 4;
 const CROWD_MEMORY = 10;
 
+/** Less than a request takes under load, and enough for a query to serve many callers. */
+export const GATHER_MS = 10;
+
 export interface BatchRules<Item> {
   maxItems: number;
   /** How long a batch waits for more items while calls overlap. A lone caller never waits. */

@@ -1,7 +1,7 @@
 import type { Envelope, UnrecordedEvent } from '../../domain/events/envelope.js';
 import { DECIDED_STREAMS } from '../../domain/streams.js';
 import type { Logger } from '../../lib/logger.js';
-import { Batcher } from '../../lib/batcher.js';
+import { Batcher, GATHER_MS } from '../../lib/batcher.js';
 import { type Blob, MAX_BLOB_BYTES } from './blobs.js';
 import type { Database } from './database.js';
 import { Feed } from './feed.js';
@@ -51,7 +51,7 @@ export class EventLog {
   private readonly feed: Feed;
   private readonly writes = new Batcher<Entry, Written>((entries) => this.write(entries), {
     maxItems: 256,
-    gatherMs: 10,
+    gatherMs: GATHER_MS,
     maxBytes: 4 * 1024 * 1024,
     bytesOf,
     mayBeOneItemsFault: isRefusedValue,

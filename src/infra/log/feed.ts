@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Envelope } from '../../domain/events/envelope.js';
 import type { Logger } from '../../lib/logger.js';
-import { Batcher } from '../../lib/batcher.js';
+import { Batcher, GATHER_MS } from '../../lib/batcher.js';
 import type { Database } from './database.js';
 import { PAGE_SIZE, readAll, readHead } from './read-events.js';
 
@@ -46,7 +46,7 @@ export class Feed {
         this.advance(head);
         return callers.map(() => head);
       },
-      { maxItems: Infinity },
+      { maxItems: Infinity, gatherMs: GATHER_MS },
     );
   }
 

@@ -1,4 +1,4 @@
-import { Batcher } from '../../lib/batcher.js';
+import { Batcher, GATHER_MS } from '../../lib/batcher.js';
 import type { Queryable } from './database.js';
 import type { SealedValue } from './write-log.js';
 
@@ -11,7 +11,7 @@ const DELETE_OTHERS = `
 export class SealedValues {
   private readonly deletions = new Batcher<{ stream: string; digests: string[]; version: number }, unknown>(
     (kept) => this.db.query(DELETE_OTHERS, [JSON.stringify(kept), kept.map(({ stream }) => stream)]),
-    { maxItems: 256 },
+    { maxItems: 256, gatherMs: GATHER_MS },
   );
 
   constructor(private readonly db: Queryable) {}

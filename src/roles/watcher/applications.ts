@@ -78,7 +78,10 @@ export class Applications {
   }
 
   changed(id: ApplicationId): void {
-    this.pool.wake(applicationStream(id));
+    const application = this.watcher.application(id);
+    // A request must not queue behind a look at a whole fleet.
+    const urgent = application && (refreshToken(application) !== undefined || application.operation !== undefined);
+    this.pool.wake(applicationStream(id), { urgent });
   }
 
   watched(application: KubeObject, deleted: boolean): void {

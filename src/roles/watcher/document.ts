@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { API_FIELD_MANAGER } from '../../domain/application/caller-writes.js';
 import type { Digest } from '../../domain/documents.js';
 import { managerActor } from '../../domain/events/index.js';
 import { differingPaths } from '../../lib/json.js';
@@ -24,8 +25,14 @@ export async function describeChange(
 ): Promise<{ changed: string[]; manager: string | null; actor: string }> {
   const { changed, manager } = await changeByManager(recorder, object, digests, controlOptions.statusManager);
   const isEdit = digests.before !== digests.after && !changed.includes('metadata.deletionTimestamp');
-  const caller = isEdit ? await editedBy(store.db, deps.keyring, recorder.stream, object, digests.after) : undefined;
+  // Whoever makes an object owns its spec, so most new ones need no search.
+  const mayBeCallers = isEdit && (digests.before !== undefined || isManagedByApi(object));
+  const caller = mayBeCallers ? await editedBy(store.db, deps.keyring, recorder.stream, object, digests.after) : undefined;
   return caller ? { changed, manager: null, actor: caller } : { changed, manager, actor: managerActor(manager) };
+}
+
+function isManagedByApi({ metadata }: KubeObject): boolean {
+  return metadata.managedFields?.some(({ manager }) => manager === API_FIELD_MANAGER) ?? true;
 }
 
 async function changeByManager(

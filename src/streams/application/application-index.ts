@@ -12,7 +12,7 @@ import type { DocumentCache } from '../store/documents.js';
 import { loadState } from './load-state.js';
 import { type ApplicationView, viewOf } from './view.js';
 
-const PARALLEL_LOADS = 16;
+const PARALLEL_LOADS = 128;
 
 /** Called once the events are folded in. It must not throw. Events of applications out of scope are left out. */
 export type IndexListener = (events: Event[]) => void;

@@ -51,6 +51,8 @@ export interface Assignment {
   isOwned(): boolean;
   /** The highest version that a message has told of since the claim. */
   announcedVersion(): number;
+  /** Awaited before each step. */
+  giveWay?(): Promise<void>;
 }
 
 /** Claims a stream, folds it, lets its kind reconcile it, and records when it is next due. */
@@ -120,6 +122,7 @@ export class StreamDriver {
       const control = {
         mayContinue: (): boolean => assignment.isOwned() && !slot.isLeft,
         catchUp: async (): Promise<void> => {
+          await assignment.giveWay?.();
           if (assignment.announcedVersion() > claim.recordedVersion) await claim.catchUp();
         },
       };

@@ -4,17 +4,21 @@ import type { Subscription, Transport } from '../../infra/transport/transport.js
 import type { Logger } from '../../lib/logger.js';
 import { pause, waitAtMost } from '../../lib/pause.js';
 import { Pool, type Slot, type Wake } from '../../lib/pool.js';
+import { Precedence } from '../../lib/precedence.js';
 import type { StreamDriver } from './stream-driver.js';
 import type { StreamKind } from './stream-kind.js';
 
 const SWEEP_MS = 1_000;
 const HANDOVER_MS = 5_000;
+/** Long enough for a small sync that has the cluster to itself. */
+const PRECEDENCE_MS = 400;
 
 /** Wakes the streams that the transport assigns to this process, on their events and their deadlines. */
 export class StreamRunner {
   /** For each stream that is queued or being driven, the highest version that a message has told of. */
   private readonly announced = new Map<string, number>();
   private readonly stopping = new AbortController();
+  private readonly precedence = new Precedence(PRECEDENCE_MS);
   private readonly pool: Pool;
   private subscription: Subscription | undefined;
 
@@ -108,7 +112,10 @@ export class StreamRunner {
     try {
       const isOwned = (): boolean => this.owns(stream);
       const announcedVersion = (): number => this.announced.get(stream) ?? 0;
-      if (await this.driver.drive({ kind, stream, due, slot, isOwned, announcedVersion })) return;
+      const giveWay = urgent ? undefined : (): Promise<void> => this.precedence.giveWay();
+      const driving = this.driver.drive({ kind, stream, due, slot, isOwned, announcedVersion, giveWay });
+      if (urgent) this.precedence.take(driving);
+      if (await driving) return;
       this.announced.set(stream, Infinity);
       this.pool.wake(stream, { urgent });
     } catch (err) {
