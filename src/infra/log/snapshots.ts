@@ -50,7 +50,10 @@ export function eventsApart(stateBytes = 0): number {
 
 /** The latest folded state of each stream, and some earlier ones of a long stream. Any of it can be thrown away. */
 export class Snapshots {
-  private readonly loads = new Batcher<string, Row | undefined>((streams) => this.select(streams), { maxItems: 64, gatherMs: GATHER_MS });
+  private readonly loads = new Batcher<string, Row | undefined>((streams) => this.select(streams), {
+    maxItems: 64,
+    gatherMs: GATHER_MS,
+  });
   private readonly saves = new Batcher<Row, unknown>((rows) => this.db.query(SAVE, [JSON.stringify(rows)]), {
     maxItems: 256,
     gatherMs: GATHER_MS,

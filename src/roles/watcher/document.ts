@@ -27,7 +27,9 @@ export async function describeChange(
   const isEdit = digests.before !== digests.after && !changed.includes('metadata.deletionTimestamp');
   // Whoever makes an object owns its spec, so most new ones need no search.
   const mayBeCallers = isEdit && (digests.before !== undefined || isManagedByApi(object));
-  const caller = mayBeCallers ? await editedBy(store.db, deps.keyring, recorder.stream, object, digests.after) : undefined;
+  const caller = mayBeCallers
+    ? await editedBy(store.db, deps.keyring, recorder.stream, object, digests.after)
+    : undefined;
   return caller ? { changed, manager: null, actor: caller } : { changed, manager, actor: managerActor(manager) };
 }
 
