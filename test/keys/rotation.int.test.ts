@@ -5,7 +5,7 @@ import type { Json } from '../../dev/kube-api.js';
 import { Clusters } from '../../src/infra/cluster/clusters.js';
 import { clusterKeyStore } from '../../src/infra/keys/cluster-key-store.js';
 import { type AnnouncedWrites, fileKeyStore, type KeyStore } from '../../src/infra/keys/key-store.js';
-import { loadKeyring } from '../../src/infra/keys/keyring.js';
+import { Keyring, loadKeyring } from '../../src/infra/keys/keyring.js';
 import { latestCheckpoint } from '../../src/infra/log/checkpoints.js';
 import { type Database, openDatabase } from '../../src/infra/log/database.js';
 import { openLogIdentity } from '../../src/infra/log/identity.js';
@@ -218,9 +218,10 @@ it('takes a database from before two rotations on to the current keys', async ()
   expect(restored.keyring.tryUnseal(await storedValue(restored), `${STREAM} d0`)?.generation).toBe(3);
 });
 
-it('rebuilds from messages under both MACs, but from none under the retired one after the rotation', async () => {
+it('rebuilds from messages under both MACs, from none under the retired one after the rotation, and not with old keys', async () => {
   const store = await start(await newDatabase(), fileKeyStore(keysFile()));
-  const retired = await loadKeyring(store.keyring.source!);
+  const oldKeys = (await store.keyring.source!.read())!;
+  const retired = new Keyring(oldKeys);
   const { position } = await rotate(store);
   const [late] = await store.log.append({ stream: STREAM, events: [event('Noted')] });
   const topics = new Topics((await sharedKafka()).brokers);
@@ -239,4 +240,7 @@ it('rebuilds from messages under both MACs, but from none under the retired one 
   expect(await rebuildFromKafka(options, await newDatabase(), logger, store.keyring)).toMatchObject({
     events: late!.position - 1,
   });
+  await expect(rebuildFromKafka(options, await newDatabase(), logger, new Keyring(oldKeys))).rejects.toThrow(
+    `The keys were rotated at position ${position}`,
+  );
 });

@@ -87,8 +87,8 @@ export class Keyring implements SigningKey {
   }
 
   /** Proves to our other processes that we sent a message. Under a key of its own, as users can have text digested. */
-  authenticate(content: string): string {
-    return macOf(this.#current, content);
+  authenticate(content: string, generation = this.generation): string {
+    return macOf(this.#keys.generations[generation - 1] ?? this.#current, content);
   }
 
   /** The generation that made the MAC, if any did. */

@@ -19,7 +19,7 @@ interface Holder {
  */
 export async function catchUpKeys({ db, keyring }: Holder): Promise<void> {
   // With one generation there is nothing to choose, and whether it is the log's was asked at the start.
-  if (keyring.knownIds.length === 1 && !(await wasRotated(db))) return;
+  if (keyring.knownIds.length === 1 && (await readRotations(db)).length === 0) return;
   const events = await db.query<Envelope>(KEYS_IN_USE);
   const history = events.flatMap(({ position, time, data }) => {
     const keys = KeyIds.safeParse(valueAt(data as Json, 'keys')).data;
@@ -40,6 +40,12 @@ export function rotatesKeys({ type }: Pick<Envelope, 'type'>): boolean {
   return type === 'KeysRotated';
 }
 
-async function wasRotated(db: Queryable): Promise<boolean> {
-  return (await db.query("SELECT FROM events WHERE type = 'KeysRotated' LIMIT 1")).length > 0;
+/** The generation that an event retired, if it did. */
+export function retiredBy(event: Envelope): number | undefined {
+  const generation = rotatesKeys(event) ? valueAt(event.data, 'generation') : undefined;
+  return typeof generation === 'number' ? generation - 1 : undefined;
+}
+
+export function readRotations(db: Queryable): Promise<Envelope[]> {
+  return db.query<Envelope>(`SELECT ${ENVELOPE_COLUMNS} FROM events WHERE type = 'KeysRotated'`);
 }

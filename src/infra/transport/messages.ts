@@ -3,6 +3,7 @@ import type { Envelope } from '../../domain/events/envelope.js';
 import type { Blob } from '../log/blobs.js';
 import { EnvelopeSchema, parseAs } from '../log/envelope-schema.js';
 import { eventHash } from '../log/hash.js';
+import { retiredBy } from '../log/keys-in-use.js';
 import type { Keyring } from '../keys/keyring.js';
 
 const CHUNK_BYTES = 512 * 1024;
@@ -31,8 +32,8 @@ function header(message: Received, name: string): string {
   return message.headers?.[name]?.toString() ?? '';
 }
 
-function vouch({ log, keyring }: Sender, content: string): IHeaders {
-  return { ce_source: `${SOURCE}${log}`, synclog_mac: keyring.authenticate(`${log}:${content}`) };
+function vouch({ log, keyring }: Sender, content: string, generation?: number): IHeaders {
+  return { ce_source: `${SOURCE}${log}`, synclog_mac: keyring.authenticate(`${log}:${content}`, generation) };
 }
 
 /** Anyone who can write to a topic can compute a hash, and workers act on what they read: so messages carry a MAC. */
@@ -59,7 +60,8 @@ export function eventMessage(event: Envelope, sender: Sender): Message {
     ce_type: event.type,
     ce_subject: event.stream,
     ce_time: event.time,
-    ...vouch(sender, event.hash),
+    // Whoever has only the old keys must learn of a rotation, or would take the log to end before it.
+    ...vouch(sender, event.hash, retiredBy(event)),
   };
   return { key: event.stream, value: Buffer.from(JSON.stringify(event)), headers };
 }

@@ -4,9 +4,8 @@ import type { Database } from '../log/database.js';
 import { EventLog } from '../log/event-log.js';
 import { ZERO_HASH } from '../log/hash.js';
 import { readLogIdentity } from '../log/identity.js';
-import { rotatesKeys } from '../log/keys-in-use.js';
+import { catchUpKeys, readRotations, retiredBy } from '../log/keys-in-use.js';
 import { PAGE_SIZE, readHead } from '../log/read-events.js';
-import { valueAt } from '../../lib/json.js';
 import type { Logger } from '../../lib/logger.js';
 import type { Keyring } from '../keys/keyring.js';
 import type { KafkaOptions } from './kafka-options.js';
@@ -37,8 +36,8 @@ const CREATE_STAGE = `
 const STAGE = `
   INSERT INTO rebuild_stage SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::integer[])
   ON CONFLICT DO NOTHING`;
-// A retired key may have leaked, so it vouches for nothing from its rotation on.
-const DROP_RETIRED = 'DELETE FROM rebuild_stage WHERE position >= $1 AND generation < $2';
+// A retired key may have leaked, so it vouches for nothing after its rotation.
+const DROP_RETIRED = 'DELETE FROM rebuild_stage WHERE position > $1 AND generation <= $2';
 const FIRST_DIFFERENCE = `
   SELECT position FROM rebuild_stage staged JOIN events USING (position)
   GROUP BY position HAVING NOT bool_or(staged.hash = events.hash) ORDER BY position LIMIT 1`;
@@ -78,6 +77,7 @@ export async function rebuildFromKafka(
     await db.query('DELETE FROM stream_blobs WHERE position > $1', [head + 1]);
     await db.query('DROP TABLE rebuild_stage');
     if (head > before) await saveProgress(db, topics.events, head);
+    if (keyring) await catchUpKeys({ db, keyring });
     return { events: head - before, blobs, gapAt: beyond.length > 0 || trimmedUntil ? head + 1 : null, trimmedUntil };
   } finally {
     await session.close();
@@ -121,7 +121,7 @@ async function stageEvents(
 ): Promise<void> {
   await db.query(CREATE_STAGE);
   let [found, staged] = [0, 0];
-  const rotations: [position: number, generation: number][] = [];
+  const retirements = (await readRotations(db)).map((event) => [event.position, retiredBy(event)]);
   for await (const messages of pages) {
     const events = messages.flatMap((message) => {
       const event = readEvent(message, sender);
@@ -136,11 +136,10 @@ async function stageEvents(
     found += messages.length;
     staged += events.length;
     for (const { event, generation } of events) {
-      if (generation && rotatesKeys(event))
-        rotations.push([event.position, Math.min(generation, Number(valueAt(event.data, 'generation')) || 0)]);
+      if (generation && retiredBy(event) === generation) retirements.push([event.position, generation]);
     }
   }
-  for (const rotation of rotations) await db.query(DROP_RETIRED, rotation);
+  for (const retirement of retirements) await db.query(DROP_RETIRED, retirement);
   if (found > 0 && staged === 0) throw new TopicMismatchError(`No event in topic ${topic} was sent under these keys.`);
   const [difference] = await db.query<{ position: number }>(FIRST_DIFFERENCE);
   if (difference) throw divergedError(topic, difference.position);

@@ -172,7 +172,7 @@ class SupervisedRelay implements Relay {
     const failed = new AbortController();
     const follower = this.store.log.follow(saved, async (events) => {
       failed.signal.throwIfAborted();
-      // A rebuild takes no event from a rotation on under the keys that it retired.
+      // A rebuild takes no event after a rotation under the keys that it retired.
       if (events.some(rotatesKeys)) await catchUpKeys(this.store);
       await publisher.publish(events).catch((error: unknown) => {
         failed.abort(error);
