@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type DynamicModule, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
+import { serveBackups } from '../infra/log/backup/server-socket.js';
 import { waitAtMost } from '../lib/pause.js';
 import { createLogger, type Logger } from '../lib/logger.js';
 import { Shutdown } from '../lib/shutdown.js';
@@ -52,8 +53,10 @@ export async function serve(options: ServeOptions): Promise<void> {
   void opened.store.db.crashed?.then((error) => shutdown.abort(error));
   const runtime = new Runtime(options, logger, opened, shutdown);
   let app: NestExpressApplication | undefined;
+  let stopBackups: (() => void) | undefined;
   try {
     await runtime.followKeys();
+    if (opened.store.db.embedded) stopBackups = await serveBackups(opened.store.db, options.dataDir, logger);
     if (options.roles.some((role) => role === 'worker' || role === 'api')) await checkSandbox(runtime);
     app = await createApp(runtime, logger);
     await app.listen(options.port, options.host);
@@ -65,6 +68,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     if (error) throw error;
   } finally {
     logger.info('Stopping');
+    stopBackups?.();
     await waitAtMost(
       SHUTDOWN_DEADLINE_MS,
       Promise.resolve(app?.close()).finally(() => runtime.close()),

@@ -15,12 +15,16 @@ export function readTextFile(path: string): string {
 }
 
 /** A file gets its name only once it is whole. `-` is standard output. */
-export async function saveFile(path: string, content: AsyncIterable<Uint8Array> | string[]): Promise<void> {
+export async function saveFile(
+  path: string,
+  content: AsyncIterable<Uint8Array> | string[],
+  options: { mode?: number; flush?: boolean } = {},
+): Promise<void> {
   if (path === '-') return pipeline(content, process.stdout, { end: false });
   const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
   const draft = isSpecial ? path : `${path}.${randomUUID()}.part`;
   try {
-    await pipeline(content, createWriteStream(draft));
+    await pipeline(content, createWriteStream(draft, isSpecial ? {} : options));
     if (!isSpecial) await rename(draft, path);
   } catch (cause) {
     if (!isSpecial) await rm(draft, { force: true });

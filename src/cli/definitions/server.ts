@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { DexOptions } from '../../app/dex.js';
 import { ROLES } from '../../infra/config/options.js';
 import { SANDBOX_MODES } from '../../infra/sources/tools/sandbox-mode.js';
+import type * as Backup from '../commands/backup.js';
 import type { RebuildFlags } from '../commands/rebuild.js';
 import type { ServeFlags } from '../server-options.js';
 import { action } from './action.js';
@@ -150,6 +151,33 @@ function dropVariablesThatAreOff(command: Command): void {
   }
 }
 
+function defineBackupCommands(program: Command): void {
+  const commands = (): Promise<typeof Backup> => import('../commands/backup.js');
+  const onStore = (usage: string): Command =>
+    program
+      .command(usage)
+      .addOption(setting('--data-dir <dir>', 'of the embedded database', nonEmpty, '.synclog'))
+      .addOption(setting('--database-url <url>', 'a PostgreSQL server, in place of the embedded database', nonEmpty))
+      .hook('preAction', (command) => {
+        // In a move, both ends of the pipe see the same variables, so a flag must win over them.
+        if (command.getOptionValueSource('dataDir') !== 'cli') return;
+        if (command.getOptionValueSource('databaseUrl') === 'cli')
+          command.error('error: give --data-dir or --database-url, not both.');
+        command.setOptionValue('databaseUrl', undefined);
+      });
+
+  onStore('backup')
+    .description('Save the database as it is at one moment, without its keys; the server may be running')
+    .requiredOption('--out <file>', '- for standard output', nonEmpty)
+    .action(action(async (flags: Backup.BackupFlags) => (await commands()).backup(flags)));
+
+  onStore('restore <file>')
+    .description('Fill a new database, of either kind, from a backup; - is standard input')
+    .option('--replace', 'move the embedded database that is there aside')
+    .option('--check', 'only read the backup, and say whether it is whole')
+    .action(action(async (file: string, flags: Backup.RestoreFlags) => (await commands()).restore(file, flags)));
+}
+
 export function defineServerCommands(program: Command): void {
   program.hook('preSubcommand', (_program, command) => dropVariablesThatAreOff(command));
   program.commandsGroup('Running it:');
@@ -186,4 +214,6 @@ export function defineServerCommands(program: Command): void {
     .option('--full', 'start from the first event, and not from the nearest snapshots')
     .option('--from-kafka', 'first fill an empty or restored database from the topics, while nothing else runs')
     .action(action(async (flags: RebuildFlags) => (await import('../commands/rebuild.js')).rebuild(flags)));
+
+  defineBackupCommands(program);
 }

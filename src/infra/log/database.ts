@@ -41,10 +41,10 @@ const WRITE_PROBLEM_LASTS_MS = 5_000;
 /** Making a table takes a new page of the disk. It also leaves rows in the catalogue, so it is done seldom. */
 const DISK_PROBE = { sql: 'CREATE TEMP TABLE disk_probe ON COMMIT DROP AS SELECT 1', everyMs: 30_000 };
 
-/** Connects, and brings the schema up to date. */
-export async function openDatabase(location: DatabaseLocation, logger: Logger): Promise<Database> {
+/** Connects, and brings the schema up to date, or only as far as `wanted` goes. */
+export async function openDatabase(location: DatabaseLocation, logger: Logger, wanted = migrations): Promise<Database> {
   const backend = await backendAt(location, logger);
-  const db = new PooledDatabase(backend, logger);
+  const db = new PooledDatabase(backend, logger, wanted);
   try {
     await db.open();
     return db;
@@ -92,6 +92,7 @@ class PooledDatabase implements Database {
   constructor(
     private readonly backend: Backend,
     private readonly logger: Logger,
+    private readonly wanted: typeof migrations,
   ) {
     const types = new pg.TypeOverrides();
     types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -99,7 +100,7 @@ class PooledDatabase implements Database {
       type: 'postgres',
       driver: pg,
       extra: { ...backend.pool, types },
-      migrations,
+      migrations: wanted,
       installExtensions: false,
       poolErrorHandler: (err: unknown) => logger.warn({ err }, 'Lost an idle database connection'),
     });
@@ -135,6 +136,7 @@ class PooledDatabase implements Database {
 
   async open(): Promise<void> {
     await this.source.initialize();
+    if (this.wanted.length === 0) return;
     await this.withRunner(async (runner) => {
       await runner.startTransaction();
       await runner.query(`${IDLE_LIMIT}; ${MIGRATION_LOCK}`);

@@ -117,7 +117,7 @@ function passOnFlushes(pglite: PGlite): void {
   };
 }
 
-function flush(path: string): void {
+export function flush(path: string): void {
   const descriptor = openSync(path, 'r');
   try {
     fsyncSync(descriptor);

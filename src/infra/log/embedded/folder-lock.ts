@@ -54,7 +54,7 @@ async function isListening(path: string): Promise<boolean> {
   }
 }
 
-async function withShortPath(folder: string, use: (path: string) => Promise<void>): Promise<void> {
+export async function withShortPath(folder: string, use: (path: string) => Promise<void>): Promise<void> {
   if (Buffer.byteLength(folder) <= MAX_FOLDER_BYTES) return use(folder);
   const scratch = await mkdtemp(join(tmpdir(), 'synclog-'));
   try {
