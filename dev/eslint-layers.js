@@ -7,7 +7,7 @@ const LAYERS = [
   'app',
   ...['api', 'watcher', 'worker', 'notifier', 'relay'].map((name) => `roles/${name}`),
   'services',
-  ...['kinds.ts', 'keys', 'projections', 'notice', 'set', 'application', 'runner', 'store'].map(
+  ...['kinds.ts', 'keys', 'projections', 'notice', 'gap', 'set', 'application', 'runner', 'store'].map(
     (name) => `streams/${name}`,
   ),
   ...'notifications oidc sessions dex generators config transport log keys sources cluster cloud'

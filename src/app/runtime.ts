@@ -9,6 +9,8 @@ import { LOG_IDENTITY, type LogIdentity } from '../infra/log/identity.js';
 import { STORE, type Store } from '../infra/log/store.js';
 import { Sources } from '../infra/sources/sources.js';
 import { ApplicationIndex } from '../streams/application/application-index.js';
+import { VanishedApplications } from '../streams/application/vanished.js';
+import { GapCheck } from '../streams/gap/gap-check.js';
 import { SetGenerator } from '../streams/set/generator.js';
 import { DocumentCache } from '../streams/store/documents.js';
 import { Recorders } from '../streams/store/recorder.js';
@@ -117,6 +119,8 @@ export class Runtime {
       { provide: ControlConfig, useValue: this.config },
       { provide: Sources, useValue: this.sources },
       EffectDeps,
+      VanishedApplications,
+      GapCheck,
       SetGenerator,
       NoticeConfigs,
       RepositoryAnswers,

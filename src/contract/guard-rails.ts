@@ -12,7 +12,13 @@ export const PauseBody = z.strictObject({
 });
 export type PauseBody = z.infer<typeof PauseBody>;
 
-export const ResumeBody = z.strictObject({ reason: Reason.optional() });
+export const ResumeBody = z.strictObject({
+  reason: Reason.optional(),
+  deletions: z
+    .boolean()
+    .optional()
+    .describe('End the hold on deletions that follows a restore, and leave a pause as it is'),
+});
 
 export const PauseState = z.object({
   application: z.string().describe('NAMESPACE/NAME'),

@@ -167,7 +167,7 @@ function printAttempts({ attempts }: Explanation, room: Room): void {
 
 function printChanges({ operation, resources }: Explanation, room: Room): void {
   if (operation.origin !== 'synclog')
-    return print('\nAnother controller ran this sync, so its steps are not on record.');
+    return print("\nThis sync is known only from the Application's status, so its steps are not on record.");
   heading(`Changed in the cluster${operation.changes.length === 0 ? ': nothing' : ''}`);
   printByAction(
     operation.changes.map(({ action, resource }) => [action, formatRef(resource)]),

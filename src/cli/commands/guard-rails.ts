@@ -9,7 +9,7 @@ import { count, dateTime, type Format, present, shortId } from '../output/format
 import { note, print } from '../output/terminal.js';
 
 export type SelectingFlags = SelectionFlags & { output: Format };
-export type PauseFlags = SelectingFlags & { reason?: string; for?: number };
+export type PauseFlags = SelectingFlags & { reason?: string; for?: number; deletions?: true };
 export type ApproveFlags = SelectingFlags & { reason?: string; yes?: true };
 
 export function pause(given: string[], flags: PauseFlags): Promise<ExitCode> {
@@ -18,7 +18,7 @@ export function pause(given: string[], flags: PauseFlags): Promise<ExitCode> {
 }
 
 export function resume(given: string[], flags: PauseFlags): Promise<ExitCode> {
-  const body = { reason: flags.reason };
+  const body = { reason: flags.reason, deletions: flags.deletions };
   return changeEach(given, flags, (client, name) => client.call('resume', { ...addressOf(name, flags), body }));
 }
 
@@ -37,10 +37,16 @@ async function changeEach(
   );
   const states = outcomes.filter((state) => state !== undefined);
   await present(flags.output, states, () => {
-    for (const state of states) if (state.changed || given.length > 0) print(describePause(state));
-    if (given.length === 0 && !states.some(({ changed }) => changed)) note('None was paused.');
+    const describe = flags.deletions ? describeDeletions : describePause;
+    for (const state of states) if (state.changed || given.length > 0) print(describe(state));
+    if (given.length === 0 && !states.some(({ changed }) => changed))
+      note(flags.deletions ? 'None had its deletions held.' : 'None was paused.');
   });
   return states.length === outcomes.length ? EXIT.fine : EXIT.trouble;
+}
+
+function describeDeletions({ application, changed }: PauseState): string {
+  return `${application} ${changed ? 'may prune and delete again' : 'did not have its deletions held'}.`;
 }
 
 export function describePause({ application, pause: state, changed }: PauseState): string {

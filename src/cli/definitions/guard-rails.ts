@@ -21,6 +21,7 @@ export function defineGuardRails(app: Command): void {
     .action(action(async (names: string[], flags: Rails.PauseFlags) => (await rails()).pause(names, flags)));
 
   selecting('resume [app...]', 'End a pause')
+    .option('--deletions', 'end the hold on deletions that follows a restore, and no pause')
     .option('--all', 'every application that you see')
     .option('--reason <text>', 'why; it goes on record', nonEmpty)
     .addOption(outputOption())

@@ -1,3 +1,4 @@
+import { holdsDeletions } from '../gap/state.js';
 import { unmetDependencies } from '../guard-rails/dependencies.js';
 import { isHeld } from '../guard-rails/rollback.js';
 import { syncWindowVerdict } from '../policy/sync-windows.js';
@@ -24,7 +25,7 @@ export function decideAutoSync(state: ApplicationState, compared: Compared, now:
   const { setup, rows, target, revisions, namespaceIsBehind } = compared;
   const automated = automationOf(setup.spec);
   if (!automated || state.secretsLost || state.pause || isHeld(state)) return NOTHING;
-  const prune = automated.prune ?? false;
+  const prune = (automated.prune ?? false) && !holdsDeletions(state);
   const fixable = rows.filter((row) => differs(row) && (row.entry || (prune && isPrunable(row))));
   if (fixable.length === 0 && !namespaceIsBehind) return NOTHING;
 

@@ -5,6 +5,7 @@ import { ConditionType } from '../events/values.js';
 import { sameJson } from '../../lib/json.js';
 import { clip, listSome } from '../../lib/text.js';
 import { earliest, later } from '../../lib/time.js';
+import { describeGap } from '../gap/state.js';
 import { dependencyWarning, guardRailConditions } from '../guard-rails/conditions.js';
 import { decideRollback } from '../guard-rails/rollback.js';
 import { type AutoSync, decideAutoSync } from './auto-sync.js';
@@ -145,6 +146,7 @@ function conditionsOf(
             `another controller (${rival?.manager}) writes this Application's status, so synclog has stopped syncing it; stop one of the two`,
           ]
         : [],
+    EventsLostWarning: describeGap(state),
     SecretValuesLostError: state.secretsLost
       ? [
           'the Secret values of the last render were lost with the database, and a new render could roll passwords; automated sync waits until a manual sync succeeds',

@@ -2,6 +2,7 @@ import { isApplicationFinalizer, isHookFinalizer } from '../annotations.js';
 import type { Render } from '../events/comparing.js';
 import { describeEvent } from '../events/describe.js';
 import { managerActor } from '../events/index.js';
+import { describeGap } from '../gap/state.js';
 import { sameJson, valueAt } from '../../lib/json.js';
 import { NO_MANIFESTS } from '../manifests.js';
 import type { OperationState } from '../operation/state.js';
@@ -43,6 +44,8 @@ export function decideDeletion(context: DecisionContext): DeletionMove {
     return waitSince(context, state.lastOperation?.finishedAt, message);
   }
 
+  const [gap] = describeGap(state);
+  if (gap) return { decided: [], error: gap };
   const setup = readSetup(subject, documents);
   if ('problems' in setup) return { decided: [], error: listSome(setup.problems) };
   const origin = {

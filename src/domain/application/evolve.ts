@@ -2,6 +2,7 @@ import { ANNOTATIONS } from '../annotations.js';
 import type { Digest, DocumentReader } from '../documents.js';
 import type { Event } from '../events/index.js';
 import { sameJson } from '../../lib/json.js';
+import { evolveGap } from '../gap/state.js';
 import { evolveGuardRails } from '../guard-rails/state.js';
 import { seeCallerWrite, seeRefusedWrite } from './caller-writes.js';
 import { seeCauses } from './causes.js';
@@ -29,6 +30,7 @@ export function evolve(state: ApplicationState, event: Event, documents: Documen
   evolveRendering(state, event);
   evolveStatus(state, event);
   evolveGuardRails(state, event);
+  evolveGap(state, event);
   return state;
 }
 

@@ -3,7 +3,8 @@ import type { Documents } from '../documents.js';
 import type { Render } from '../events/comparing.js';
 import type { DataOf, Draft } from '../events/index.js';
 import { sameJson, textAt } from '../../lib/json.js';
-import { NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
+import { holdsDeletions } from '../gap/state.js';
+import { EVENTS_LOST, NOT_DRIVEN, REMOVED } from '../operation/evolve.js';
 import { guardRailsOf } from '../guard-rails/settings.js';
 import type { OperationState } from '../operation/state.js';
 import type { InventoryEntry } from '../records.js';
@@ -59,6 +60,9 @@ export function startRequested(
   const reading = requestOf(documents.read(request.request));
   const sync = 'request' in reading ? reading.request.sync : {};
   const setup = readSetup(subject, documents);
+  // A set's rollout asks for syncs too, and nobody has looked at what those would prune.
+  const isHeld = holdsDeletions(state) && 'request' in reading && reading.request.initiatedBy?.automated === true;
+  const prunable = isHeld && request.trigger === 'manual' ? [] : inventory;
   const data: Omit<DataOf<'OperationStarted'>, 'basedOn'> = {
     ...request,
     ...pinned,
@@ -70,7 +74,7 @@ export function startRequested(
     application: subject.application,
     context: subject.context,
     inventory: documents.write(
-      inventory.map((entry) => ({ settled: settled?.get(resourceKey(entry.resource)), ...entry })),
+      prunable.map((entry) => ({ settled: settled?.get(resourceKey(entry.resource)), ...entry })),
     ),
     timeoutMs: timeoutOverrideMs(document) ?? environment.syncTimeoutMs,
     dryRun: sync.dryRun ?? false,
@@ -79,7 +83,7 @@ export function startRequested(
     deletionApprovedAt: state.observed?.deletionApprovedAt,
     deleteHooksDone: environment.rules > 1 && request.trigger === 'deletion' ? state.deleteHooksDone : undefined,
     healCount: request.trigger === 'self-heal' ? sync.autoHealAttemptsCount : undefined,
-    refusal: refusalOf(state, uid),
+    refusal: refusalOf(state, uid) ?? (wasAskedBeforeGap(state, id) ? EVENTS_LOST : undefined),
   };
   return { type: 'OperationStarted', data, operation: id, actor };
 }
@@ -109,6 +113,10 @@ export function currentRender({ render }: ApplicationState): Render | null {
 function refusalOf({ present, observed }: ApplicationState, uid: string | null): string | undefined {
   if (!present || observed?.uid !== uid) return REMOVED;
   return observed.control === 'driven' ? undefined : NOT_DRIVEN[observed.control];
+}
+
+function wasAskedBeforeGap({ queue, gap }: ApplicationState, operation: string): boolean {
+  return gap !== undefined && queue.some(({ id, asked }) => id === operation && asked.version < gap.version);
 }
 
 /** An operation hears only of what follows its start. A fact that slipped in just before has to be told to it. */

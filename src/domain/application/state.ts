@@ -4,6 +4,7 @@ import type { DataOf } from '../events/index.js';
 import type { Request } from '../events/syncing.js';
 import { type ConditionType, DeletePhase, type Observation } from '../events/values.js';
 import type { Context } from '../events/watching.js';
+import type { Gap } from '../gap/state.js';
 import { newRollbackState, type Pause, type RollbackState } from '../guard-rails/state.js';
 import type { OperationState } from '../operation/state.js';
 import type { ComparedResource, InventoryEntry, ResourceResult, SourceHolder, ToolOutput } from '../records.js';
@@ -117,6 +118,7 @@ export interface Incarnation {
   renderFailure: (Explained & { basis: string; asOf: number }) | null;
   hardRenderedAsOf: number;
   secretsLost: boolean;
+  gap?: Gap;
   unreachable: string | null;
   /** By cluster, so that a change of destination never deletes in the wrong one. */
   clusters: Record<string, Resources>;
@@ -177,6 +179,7 @@ export function newIncarnation(): Incarnation {
     renderFailure: null,
     hardRenderedAsOf: 0,
     secretsLost: false,
+    gap: undefined,
     unreachable: null,
     clusters: {},
     imported: null,

@@ -63,8 +63,8 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>, actor: string) => 
   ContextObserved: ({ cluster, project }) =>
     `destination ${cluster?.server ?? 'unknown'}${note(project === null && 'no such project')}`,
   StatusImported: () => 'the resources in its status joined the inventory',
-  SyncObserved: ({ origin, phase, revisions }) =>
-    `another controller's sync to ${short(revisions)}: ${phase} (${origin})`,
+  SyncObserved: ({ origin, phase, revisions }, actor) =>
+    `${actor.startsWith('manager:synclog/') ? 'an unrecorded' : "another controller's"} sync to ${short(revisions)}: ${phase} (${origin})`,
   RefreshRequested: ({ hard, cause }) => `${hard ? 'hard refresh' : 'refresh'} (${cause})`,
   ResourceChanged: ({ resource, live, manager }) =>
     `${name(resource)} ${live ? `changed${by(manager)}${note(live.health?.status)}` : 'is gone'}`,
@@ -136,6 +136,10 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>, actor: string) => 
   RollbackTriggered: ({ cause, from, to }) => `from ${short(from)} back to ${short(to)} (${cause})`,
   PrunesHeld: ({ message }) => message,
   DeletionApproved: ({ count, reason }, actor) => `${actor} approved ${count} deletions${note(reason)}`,
+  LogGapFound: ({ since, until, applications }) =>
+    `the log lacks what happened ${since ? `from ${since} ` : ''}until ${until}, by the status of ${applications} of the Applications`,
+  EventsLost: ({ until }) => `events up to ${until} are lost, so deletions wait`,
+  DeletionsResumed: ({ reason }, actor) => `deletions resumed by ${actor}${note(reason)}`,
   ApplicationPaused: ({ reason, until }, actor) => `paused by ${actor}${until ? ` until ${until}` : ''}: ${reason}`,
   ApplicationResumed: ({ basedOn, reason }, actor) =>
     basedOn === undefined ? `resumed by ${actor}${note(reason)}` : 'the pause ran out',

@@ -6,6 +6,7 @@ import { accessEvents } from './access.js';
 import { causeEvents } from './causes.js';
 import { comparingEvents } from './comparing.js';
 import type { Envelope, UnrecordedEvent } from './envelope.js';
+import { gapEvents } from './gaps.js';
 import { guardRailEvents } from './guard-rails.js';
 import { keyEvents } from './keys.js';
 import { noticeEvents } from './notices.js';
@@ -27,6 +28,7 @@ export const eventSchemas = {
   ...accessEvents,
   ...noticeEvents,
   ...guardRailEvents,
+  ...gapEvents,
   ...writeEvents,
 };
 
@@ -76,6 +78,7 @@ function asEvent(envelope: Envelope): Envelope {
 }
 
 export const ACTORS = {
+  synclog: 'synclog',
   watcher: 'synclog/watcher',
   worker: 'synclog/worker',
   notifier: 'synclog/notifier',

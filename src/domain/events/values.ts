@@ -137,6 +137,7 @@ export const ConditionType = z.enum([
   'DependencyNotReady',
   'RolledBack',
   'Paused',
+  'EventsLostWarning',
 ]);
 export type ConditionType = z.infer<typeof ConditionType>;
 

@@ -3,6 +3,7 @@ import { ANNOTATIONS } from '../annotations.js';
 import { type ApplicationDecided, type DecisionContext, startRequested } from '../application/start.js';
 import { type ApplicationState, inventoryOf } from '../application/state.js';
 import type { RollbackCause } from '../events/guard-rails.js';
+import { holdsDeletions } from '../gap/state.js';
 import { syncWindowVerdict } from '../policy/sync-windows.js';
 import { holdsOthers, resourceKey, type ResourceRef } from '../resource.js';
 import { type Setup, windowSubjectOf } from '../setup.js';
@@ -51,7 +52,8 @@ export function decideRollback(
 ): { events: ApplicationDecided[]; wakeAt?: string } | null {
   const { state, documents, environment } = context;
   const { watched, fallback, added } = state.rollback;
-  const cause = state.pause || state.secretsLost ? null : causeToRollBack(state, setup, environment.now);
+  const mustWait = state.pause !== null || state.secretsLost || holdsDeletions(state);
+  const cause = mustWait ? null : causeToRollBack(state, setup, environment.now);
   if (!cause || !watched || !fallback) return null;
   const window = syncWindowVerdict(setup.project, windowSubjectOf(setup), { manual: false, now: environment.now });
   if (!window.allowed) return { events: [], wakeAt: window.recheckAt };

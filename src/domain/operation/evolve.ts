@@ -10,6 +10,8 @@ import { isIn, newTaskState, nextWriteOf, recheck } from './task.js';
 
 export const REMOVED = 'the Application was deleted';
 
+export const EVENTS_LOST = 'the database was restored, and does not know what became of it';
+
 export const NOT_DRIVEN: Record<Exclude<Control, 'driven'>, string> = {
   observed: 'synclog only observes this Application',
   contested: 'another controller writes the status of this Application',
@@ -49,6 +51,9 @@ function evolveFact(operation: OperationState, event: Event): void {
     }
     case 'ApplicationRemoved':
       release(operation, REMOVED, operation.stop?.mayWrite ?? true);
+      break;
+    case 'EventsLost':
+      release(operation, EVENTS_LOST, false);
       break;
     case 'ContextObserved':
       operation.latestProject = event.data.project;

@@ -10,12 +10,13 @@ import { inBatches, type Write, writeTo } from './writes.js';
 /**
  * Judged before anything is created, or the new Applications of a renamed folder would make the old ones look like
  * only half. Those that come back when the rename is reverted do not count either, since the new ones may have taken
- * over their resources. A deletion that waits goes on waiting however the numbers change.
+ * over their resources. A deletion that waits goes on waiting however the numbers change. After a gap in the log
+ * nobody knows which were waiting, so all do.
  */
 export function decideHolds(state: SetState, { mayDelete, deletionThreshold }: SetSetup, plan: Plan): Decided[] {
   const alive = ownedMembers(state).filter(([, { live }]) => !live.deleting);
   const dropped = new Set(plan.dropped.map(([name]) => name));
-  const isOff = deletionThreshold.percent === 100;
+  const isOff = deletionThreshold.percent === 100 && !state.gap;
   const withdrawn = alive.filter(([name, { held }]) => held && (isOff || !dropped.has(name))).map(([name]) => name);
   const withdrawals = inBatches(withdrawn).map((applications): Decided => ({
     type: 'DeletionWithdrawn',
@@ -24,7 +25,9 @@ export function decideHolds(state: SetState, { mayDelete, deletionThreshold }: S
 
   const isUnapproved = ([, { held }]: [string, Member]): boolean => held?.approval === undefined;
   const of = alive.filter(isUnapproved).filter(([name, { held }]) => !held || dropped.has(name)).length;
-  if (!mayDelete || !needsApproval(plan.dropped.filter(isUnapproved).length, of, deletionThreshold)) return withdrawals;
+  const waits =
+    state.gap !== undefined || needsApproval(plan.dropped.filter(isUnapproved).length, of, deletionThreshold);
+  if (!mayDelete || !waits) return withdrawals;
   const added = plan.dropped.filter(([, { held }]) => !held).map(([name, { live }]) => ({ name, uid: live.uid }));
   const holds = inBatches(added).map((applications): Decided => ({ type: 'DeletionHeld', data: { applications, of } }));
   return [...withdrawals, ...holds];

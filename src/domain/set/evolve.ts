@@ -23,10 +23,16 @@ export function evolveSet(state: SetState, event: Event): void {
       state.context = event.data;
       return;
     }
+    case 'EventsLost':
+      // Without a context nothing is decided, and the watcher records one along with the set as it is now.
+      Object.assign(state, { gap: {}, context: null, generation: null, failure: null });
+      for (const { held } of Object.values(state.members)) delete held?.approval;
+      return outdate(state, version);
     case 'GenerationRequested':
       return outdate(state, version);
     case 'ApplicationsGenerated':
       state.generation = { version, time, ...event.data };
+      if (state.gap && (state.gap.generated ??= event.data.applications) !== event.data.applications) delete state.gap;
       state.failure = null;
       state.writeFailures = {};
       return;

@@ -44,6 +44,8 @@ export interface SetState {
   generation: Recorded<DataOf<'ApplicationsGenerated'>> | null;
   /** Set while the last one did not. Its time is that of the first failure since the set last changed. */
   failure: Recorded<DataOf<'GenerationFailed'>> | null;
+  /** From `EventsLost` until the generators give a second answer. `generated` is their first. */
+  gap?: { generated?: string };
   members: Record<string, Member>;
   intents: Record<string, Intent>;
   writeFailures: Record<string, WriteFailure>;
@@ -58,6 +60,7 @@ export function initialSetState(id: ApplicationId): SetState {
     outdatedAt: 0,
     generation: null,
     failure: null,
+    gap: undefined,
     members: {},
     intents: {},
     writeFailures: {},

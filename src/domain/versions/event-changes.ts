@@ -1,7 +1,7 @@
 import type { EventType } from '../events/index.js';
 import { addedMembers, addedValues, type Change, together } from './change.js';
 
-const GUARD_RAIL_CONDITIONS = addedValues('type', 'DependencyNotReady', 'RolledBack', 'Paused');
+const NEW_CONDITIONS = addedValues('type', 'DependencyNotReady', 'RolledBack', 'Paused', 'EventsLostWarning');
 
 /**
  * How the data of each type has changed since its schema 1, with one entry for each release that changed it.
@@ -30,12 +30,13 @@ export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
   TargetChecked: [{}],
   DryRunPassed: [addedMembers('basedOn')],
   DryRunFailed: [addedMembers('basedOn')],
-  ConditionSet: [GUARD_RAIL_CONDITIONS],
-  ConditionCleared: [GUARD_RAIL_CONDITIONS],
+  ConditionSet: [NEW_CONDITIONS],
+  ConditionCleared: [NEW_CONDITIONS],
   // A process that passed over one of these would sync what is meant to be held.
   DependenciesObserved: [{}],
   RollbackTriggered: [{}],
   ApplicationPaused: [{}],
   // A process that passed over it would go on with retired keys.
   KeysRotated: [{}],
+  EventsLost: [{}],
 };

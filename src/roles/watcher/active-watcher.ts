@@ -1,5 +1,5 @@
 import { Informer } from '../../infra/cluster/informer.js';
-import { isInScope, type Scope } from '../../domain/policy/scope.js';
+import { isInScope, namespacesToWatch } from '../../domain/policy/scope.js';
 import type { KubeObject } from '../../domain/resource.js';
 import type { ApplicationId } from '../../domain/streams.js';
 import type { LeaseGrant } from '../../infra/log/leases.js';
@@ -21,12 +21,6 @@ import { ConfigSnapshot } from './config-snapshot.js';
 const TICK_MS = 250;
 const GROUP = 'argoproj.io';
 const LISTING = 'it has not listed the Applications, projects and settings yet';
-
-/** A watch for each namespace needs no cluster-wide right. Only a pattern calls for watching all, and passing over the rest. */
-function namespacesToWatch({ controlNamespace, applicationNamespaces }: Scope): (string | undefined)[] {
-  const arePlainNames = applicationNamespaces.every((name) => /^[a-z0-9-]+$/.test(name));
-  return arePlainNames ? [...new Set([controlNamespace, ...applicationNamespaces])] : [undefined];
-}
 
 /** The work of the active watcher, from taking the lease to losing it. */
 export class ActiveWatcher implements WatchContext {

@@ -11,6 +11,7 @@ import { lastManager } from '../../streams/application/effects/managers.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import type { ControlVerdict } from './control.js';
 import { describeChange } from './document.js';
+import { eventsLostOf, lostHolds } from './gap-facts.js';
 import { prunedBy } from './pruned-by.js';
 import type { WatchContext } from './watch-context.js';
 import { foreignSyncs, importStatus } from './status-import.js';
@@ -38,7 +39,8 @@ export async function differencesFromRecord(
   const facts: Fact[] = [];
   // Before the first wait, so that these are the blobs of the snapshot that the context was taken from.
   const isNewContext = !sameJson(context, state?.context);
-  if (isNewContext) watcher.snapshot().attach(application, recorder);
+  const isAfterGap = state?.gap?.isUnseen === true;
+  if (isNewContext || begins || isAfterGap) watcher.snapshot().attach(application, recorder);
 
   const recorded = state?.observed;
   const digest = recorder.vault.storeDocument(documentOf(application));
@@ -61,16 +63,21 @@ export async function differencesFromRecord(
     const editor = (isDeletion && state?.deletedBy?.actor) || actor;
     facts.push({ type: 'ApplicationObserved', data, actor: isEdit ? editor : undefined });
   }
-  if (isNewContext) facts.push({ type: 'ContextObserved', data: context });
-  const imported = begins ? importStatus(application, clusters, recorder) : [];
+  const lost = begins && control === 'driven' ? await eventsLostOf(watcher, application, state) : [];
+  const recovers = isAfterGap || lost.length > 0;
+  facts.push(...lost);
+  if (isNewContext || recovers) facts.push({ type: 'ContextObserved', data: context });
+  if (recovers) facts.push(...lostHolds(application, state));
+  const imported = begins || recovers ? importStatus(application, clusters, recorder) : [];
   const notified = control === 'driven' ? notifiedKeys(application.metadata.annotations) : [];
   // With no resources to import, only this event tells the notifier that the Application is not new.
   const hasPast = begins && imported.length === 0 && textAt(application, 'status', 'sync', 'status');
   if (hasPast || notified.some((key) => !state?.notified?.includes(key)))
     facts.push({ type: 'NotifiedObserved', data: { keys: notified } });
   facts.push(...imported);
-  if (begins || control === 'observed') {
-    const how = { origin: begins ? 'imported' : 'observed', withLast: control === 'observed', clusters } as const;
+  if (begins || recovers || control === 'observed') {
+    const origin = begins || recovers ? 'imported' : 'observed';
+    const how = { origin, withLast: recovers || control === 'observed', recovers, clusters } as const;
     facts.push(...foreignSyncs(application, state, how, recorder));
   }
   return facts;

@@ -1,8 +1,9 @@
-// What another controller has left in an Application's status.
+// What another controller, or a synclog whose events this log lacks, has left in an Application's status.
 import { z } from 'zod';
 import type { Clusters } from '../../infra/cluster/clusters.js';
 import type { ApplicationState } from '../../domain/application/state.js';
-import type { Draft, Origin } from '../../domain/events/index.js';
+import { type Draft, managerActor, type Origin } from '../../domain/events/index.js';
+import { synclogThatWrote } from '../../domain/gap/witness.js';
 import { isObject, type Json, type JsonObject, listAt, sameJson, textAt, valueAt } from '../../lib/json.js';
 import type { InventoryEntry } from '../../domain/records.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
@@ -11,6 +12,7 @@ import { type ApplicationDocument, NamespaceMetadata, projectNameOf } from '../.
 import { clip } from '../../lib/text.js';
 import { isStorableTime } from '../../lib/time.js';
 import type { Recorder } from '../../streams/store/recorder.js';
+import { ARGO_CD_MANAGER } from './control.js';
 import { derivedId } from './document.js';
 
 const name = z.string().max(1024);
@@ -114,6 +116,8 @@ export function importStatus(application: KubeObject, clusters: Clusters, { docu
 interface Look {
   origin: 'imported' | 'observed';
   withLast: boolean;
+  /** The log has lost events, so the history goes on from the last id that it has. */
+  recovers: boolean;
   clusters: Clusters;
 }
 
@@ -127,6 +131,18 @@ export function foreignSyncs(
   const syncs = unrecordedSyncs(application, state, how, recorder);
   const hasMovedOn = how.origin === 'observed' && syncs.length > 0;
   return hasMovedOn ? [...syncs, ...importStatus(application, how.clusters, recorder)] : syncs;
+}
+
+/** The synclog that wrote this sync into the status. It also copies Argo CD's, which end with that one's last write. */
+function synclogBehind(
+  application: KubeObject,
+  { historyId, finishedAt }: Pick<ForeignSync, 'historyId' | 'finishedAt'>,
+): string | undefined {
+  const wasArgoCdThere = application.metadata.managedFields?.some(
+    ({ manager, time = '' }) => manager === ARGO_CD_MANAGER && Date.parse(time) >= Date.parse(finishedAt),
+  );
+  const path = historyId === null ? ['operationState', 'finishedAt'] : ['history'];
+  return wasArgoCdThere ? undefined : synclogThatWrote(application, ...path);
 }
 
 /** The syncs in `status.history`, and when observing the last one however it ended, that are not on record yet. */
@@ -165,13 +181,16 @@ function unrecordedSyncs(
   // A rollback reads the sources as a spec, which is not valid without this.
   const destination = valueAt(application, 'spec', 'destination');
   const known = [state?.foreignSyncsUntil ?? '', state?.lastOperation?.finishedAt ?? ''].sort().at(-1) ?? '';
+  const isNew = ({ historyId, finishedAt }: ForeignSync): boolean =>
+    how.recovers && historyId !== null ? historyId >= (state?.nextHistoryId ?? 0) : finishedAt > known;
   return syncs
-    .filter(({ finishedAt }) => finishedAt > known)
+    .filter(isNew)
     .sort((a, b) => a.finishedAt.localeCompare(b.finishedAt))
-    .map(({ holder, by, ...sync }) => ({
+    .map(({ holder, by, ...sync }) => ({ holder, by, sync, synclog: synclogBehind(application, sync) }))
+    .map(({ holder, by, sync, synclog }) => ({
       type: 'SyncObserved',
       operation: derivedId(application.metadata.uid ?? '', sync.startedAt, sync.finishedAt, String(sync.historyId)),
-      actor: 'argo-cd',
+      actor: synclog ? managerActor(clip(synclog, 128)) : 'argo-cd',
       data: {
         ...sync,
         origin: how.origin,
@@ -185,7 +204,7 @@ function unrecordedSyncs(
         automated: by?.automated ?? false,
         declaredBy: by?.username,
         // The other controller's own message may quote a Secret or a file, and an event cannot be redacted.
-        message: `${sync.phase === 'Succeeded' ? 'synced' : 'failed'} under another controller`,
+        message: `${sync.phase === 'Succeeded' ? 'synced' : 'failed'} ${synclog ? 'as the status tells; this log does not have its events' : 'under another controller'}`,
       },
     }));
 }

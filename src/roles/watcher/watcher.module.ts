@@ -1,4 +1,5 @@
 import { Inject, Injectable, Module, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { statusManagerOf } from '../../domain/gap/witness.js';
 import { parseLabelSelector } from '../../domain/label-selector.js';
 import { holdLease, type Lease } from '../../infra/log/leases.js';
 import { addGauge } from '../../lib/metrics.js';
@@ -6,8 +7,10 @@ import { Registry } from 'prom-client';
 import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { LOGGER, type Logger } from '../../lib/logger.js';
+import { untilAborted } from '../../lib/pause.js';
 import { Readiness } from '../../lib/readiness.js';
 import { EffectDeps } from '../../streams/application/effects/deps.js';
+import { GapCheck } from '../../streams/gap/gap-check.js';
 import { addApplicationInfo } from './application-metrics.js';
 import type { ControlOptions } from './control.js';
 import { ActiveWatcher } from './active-watcher.js';
@@ -27,6 +30,7 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(LOGGER) private readonly logger: Logger,
     private readonly readiness: Readiness,
     private readonly metrics: Registry,
+    private readonly gaps: GapCheck,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -36,9 +40,13 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
       observe,
       takeOver,
       selector: selector === undefined ? undefined : parseLabelSelector(selector),
-      statusManager: `synclog/${scope.controlNamespace}`,
+      statusManager: statusManagerOf(scope.controlNamespace),
     };
+    const checked = this.gaps.done();
     this.lease = holdLease(store.db, 'watcher', logger, async (grant, lost) => {
+      // A status written from a log that is behind would wipe out the evidence of that.
+      await Promise.race([checked, untilAborted(lost)]);
+      if (lost.aborted) return;
       const active = (this.active = new ActiveWatcher(
         { deps, store, logger, controlOptions, pollIntervalMs },
         grant,

@@ -11,6 +11,7 @@ import { LOGGER, type Logger } from '../../lib/logger.js';
 import { addGauge } from '../../lib/metrics.js';
 import { Readiness } from '../../lib/readiness.js';
 import { SyncMetrics } from '../../streams/application/sync-metrics.js';
+import { GapCheck } from '../../streams/gap/gap-check.js';
 import { STREAM_KINDS } from '../../streams/kinds.js';
 import { StreamDriver } from '../../streams/runner/stream-driver.js';
 import type { StreamKind } from '../../streams/runner/stream-kind.js';
@@ -26,6 +27,7 @@ class Worker implements OnApplicationBootstrap, OnModuleDestroy {
   constructor(
     private readonly runner: StreamRunner,
     private readonly config: ControlConfig,
+    private readonly gaps: GapCheck,
     @Inject(TRANSPORT) private readonly transport: Transport,
     driver: StreamDriver,
     readiness: Readiness,
@@ -46,7 +48,7 @@ class Worker implements OnApplicationBootstrap, OnModuleDestroy {
 
   onApplicationBootstrap(): void {
     // Without the cluster and repository Secrets, every private source and remote cluster would seem to be broken.
-    void this.config.synced.then(() => this.runner.start(this.transport));
+    void Promise.all([this.config.synced, this.gaps.done()]).then(() => this.runner.start(this.transport));
   }
 
   onModuleDestroy(): Promise<void> {

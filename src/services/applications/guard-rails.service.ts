@@ -11,6 +11,7 @@ import type { Action } from '../../domain/access/subject.js';
 import { deletionsBeyond } from '../../domain/agreement.js';
 import type { ApplicationState } from '../../domain/application/state.js';
 import type { Draft } from '../../domain/events/index.js';
+import { holdsDeletions } from '../../domain/gap/state.js';
 import { awaitedDeletions } from '../../domain/operation/state.js';
 import { formatRef } from '../../domain/resource.js';
 import { applicationStream, qualifiedName } from '../../domain/streams.js';
@@ -53,6 +54,13 @@ export class GuardRailsService {
   resume(caller: Caller, ref: ApplicationRef, reason?: string): Promise<PauseState> {
     return this.act(caller, ref, { action: 'resume', right: 'sync' }, (state) =>
       this.changePause(caller, state, state.pause ? [{ type: 'ApplicationResumed', data: { reason } }] : []),
+    );
+  }
+
+  /** It takes the right that approving a deletion does. */
+  resumeDeletions(caller: Caller, ref: ApplicationRef, reason?: string): Promise<PauseState> {
+    return this.act(caller, ref, { action: 'resume', right: 'update' }, (state) =>
+      this.changePause(caller, state, holdsDeletions(state) ? [{ type: 'DeletionsResumed', data: { reason } }] : []),
     );
   }
 

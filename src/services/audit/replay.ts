@@ -84,7 +84,7 @@ function isEnd<T extends Draft>(draft: T): draft is Extract<T, { type: 'Operatio
 
 function whyNoStart(stream: Event[], id: string): string {
   return stream.some(({ type, operation }) => type === 'SyncObserved' && operation === id)
-    ? 'Another controller ran this sync, so it has no decisions of ours to replay'
+    ? 'This sync is known only from a status, so it has no decisions to replay'
     : 'The start of the operation is not among the events';
 }
 

@@ -1,5 +1,6 @@
 import type { WaitReason } from '../../contract/index.js';
 import { type ApplicationState, isDriven, resourcesOf } from '../../domain/application/state.js';
+import { holdsDeletions } from '../../domain/gap/state.js';
 import { isHeld } from '../../domain/guard-rails/rollback.js';
 import { syncWindowVerdict } from '../../domain/policy/sync-windows.js';
 import { formatRef } from '../../domain/resource.js';
@@ -48,7 +49,7 @@ export function whyWaiting(state: ApplicationState, setup: Setup | Problems, now
   // Automated sync tries a target once. What is left then is not its to do, such as a prune that is not allowed.
   if (state.tried && state.tried.desired === state.status?.target)
     return { reason: 'manual', message: 'automated sync has done its part, and the rest takes a sync by hand' };
-  const leftovers = onlyLeftovers(state, automated.prune ?? false);
+  const leftovers = onlyLeftovers(state, (automated.prune ?? false) && !holdsDeletions(state));
   if (leftovers.length > 0)
     return { reason: 'manual', message: `automated sync does not prune ${listSome(leftovers, ', ')}` };
   return { reason: 'pending', message: 'nothing holds it, and its sync is about to start' };

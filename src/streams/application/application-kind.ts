@@ -17,6 +17,7 @@ import { SealedValueKeeper } from './sealed-value-keeper.js';
 import { applicationAggregate } from './load-state.js';
 import { ApplicationReconciler, type ReconcilerDeps, type ReconcilerOptions } from './reconciler.js';
 import { SyncMetrics } from './sync-metrics.js';
+import { VanishedApplications } from './vanished.js';
 
 @Injectable()
 export class ApplicationKind implements StreamKind<ApplicationState> {
@@ -30,9 +31,10 @@ export class ApplicationKind implements StreamKind<ApplicationState> {
     sealed: SealedValues,
     metrics: SyncMetrics,
     rules: CommonRules,
+    vanished: VanishedApplications,
   ) {
     const crashPoints = crashPointsFrom(process.env.SYNCLOG_TEST_FAULTS_DIR);
-    this.shared = { options, deps, metrics, rules, crashPoints, sealedValues: new SealedValueKeeper(sealed) };
+    this.shared = { options, deps, metrics, rules, vanished, crashPoints, sealedValues: new SealedValueKeeper(sealed) };
   }
 
   isInScope(stream: string): boolean {

@@ -24,6 +24,7 @@ import type { CrashPoint, CrashPoints } from './crash-points.js';
 import type { EffectDeps } from './effects/deps.js';
 import type { SealedValueKeeper } from './sealed-value-keeper.js';
 import type { SyncMetrics } from './sync-metrics.js';
+import type { VanishedApplications } from './vanished.js';
 
 /** How long an effect may hold a slot. Sources are slow more often, and have limits of their own. */
 const PATIENCE_MS = { source: 1_000, cluster: 10_000 };
@@ -37,6 +38,7 @@ export interface ReconcilerDeps {
   sealedValues: SealedValueKeeper;
   metrics: SyncMetrics;
   rules: CommonRules;
+  vanished: VanishedApplications;
 }
 
 /** Runs an application's two deciders. The operation's goes first, and the application's speaks when that has nothing to do. */
@@ -56,6 +58,8 @@ export class ApplicationReconciler implements Reconciler {
     if (lost.length > 0) return this.appending(lost);
     // With --observe, nothing that was begun before is taken up until the watcher has recorded the change of control.
     if (this.shared.options.observe && isDriven(state)) return { wakeAt: null };
+    // The log is known to be behind the cluster. The watcher's next event wakes the stream.
+    if ((state.present && state.gap?.isUnseen) || this.shared.vanished.has(state)) return { wakeAt: null };
     const release = missedRelease(state);
     if (release) return this.appending([release]);
 

@@ -95,7 +95,9 @@ function Operation({ explanation }: { explanation: Explanation }): ReactNode {
           </Suspense>
         </CrashGuard>
       ) : (
-        <Notice tone="quiet">Another controller ran this sync, so the log has its outcome and not its steps.</Notice>
+        <Notice tone="quiet">
+          This sync is known only from a status, so the log has its outcome and not its steps.
+        </Notice>
       )}
       {isOurs && operation.trigger !== 'deletion' && <ManifestChanges explanation={explanation} />}
       {view === 'replay' && <ReplayDialog id={id} onClose={() => change({ view: '' })} />}

@@ -19,7 +19,10 @@ export class GuardRailsController {
 
   @Serves('resume')
   resume(@Checked() { caller, params, query, body }: Call<'resume'>): Promise<PauseState> {
-    return this.rails.resume(caller, applicationRef({ params, query }), body.reason);
+    const ref = applicationRef({ params, query });
+    return body.deletions
+      ? this.rails.resumeDeletions(caller, ref, body.reason)
+      : this.rails.resume(caller, ref, body.reason);
   }
 
   @Serves('listDeletions')

@@ -10,6 +10,7 @@ import { Recorder } from '../../../streams/store/recorder.js';
 import { type Fact, inlineFields } from '../application-facts.js';
 import type { ControlVerdict } from '../control.js';
 import { describeChange } from '../document.js';
+import { eventsLostOfSet } from '../gap-facts.js';
 import type { WatchContext } from '../watch-context.js';
 
 /** How a set and its context differ from the record. */
@@ -41,6 +42,8 @@ export async function setFacts(
       actor: digest === recorded?.set ? undefined : actor,
     });
   }
+
+  if (!recorded && control === 'driven') facts.push(...eventsLostOfSet(watcher, set));
 
   const { config, clusters, keyring } = watcher.deps;
   const destinations = destinationsOf(watcher.projects.all(), clusters);
