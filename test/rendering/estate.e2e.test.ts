@@ -4,6 +4,7 @@ import { createHmac } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from '@jest/globals';
+import { startGitServer } from '../../dev/git-server.js';
 import type { Json } from '../../dev/kube-api.js';
 import { temporaryFolder } from '../../dev/processes.js';
 import { ensureTools, toolPath } from '../../dev/tools.js';
@@ -13,7 +14,7 @@ import { serve } from '../sources/fixtures.js';
 import { configMap, secret, yaml } from '../support/manifests.js';
 import { useSigners } from '../support/signer.js';
 import { useStage } from '../support/stage.js';
-import { eventually } from '../support/wait.js';
+import { eventually, uniqueName } from '../support/wait.js';
 import { chart } from './charts.js';
 import { readable } from './readable.js';
 
@@ -39,9 +40,11 @@ function encrypted(password: string, to = recipient): Record<string, string> {
   };
 }
 
+const tenant = uniqueName('tenant');
 const newSigner = useSigners();
 const stage = useStage({
   args: [
+    ...['--application-namespaces', tenant],
     ...['--render-sandbox', 'required', '--plugins-dir', plugins],
     ...['--render-env', 'SOPS_AGE_KEY_FILE', '--render-mounts', keys],
   ],
@@ -177,6 +180,30 @@ it("refreshes on a webhook from a remote base's repository", async () => {
   expect(await response.json()).toEqual({ refreshed: 1 });
   await app.operation(2);
   expect((await app.find(configMap('web'))).data).toEqual({ key: 'new' });
+});
+
+it("gives a tenant's set only the credentials that its Applications would get", async () => {
+  const auth = { username: 'robot', password: 'hunter2' };
+  const server = await startGitServer({ auth });
+  const repository = server.createRepository();
+  repository.commit({ 'a.json': '{"id": "private"}' });
+  await connection('repo-creds', 'private', { url: new URL(repository.url).origin, ...auth });
+  const generate = async (spec: Json) => {
+    const generators = [{ git: { repoURL: repository.url, revision: 'HEAD', files: [{ path: 'a.json' }] } }];
+    const manifest = new TestSet(stage).manifest({ generators, spec: { project: await stage.project(spec) } });
+    const applicationSet = { ...manifest, metadata: { name: 'mine', namespace: tenant } };
+    return JSON.stringify(
+      (await stage.synclog.http('POST', '/api/v1/applicationsets/generate', { applicationSet })).body,
+    );
+  };
+
+  try {
+    await eventually(async () => expect(await generate({ sourceNamespaces: [tenant] })).toContain('-private'));
+    expect(await generate({})).toContain('no stored credentials');
+    expect(await generate({ sourceNamespaces: [tenant], sourceRepos: [] })).toContain('no stored credentials');
+  } finally {
+    await server.stop();
+  }
 });
 
 it('renders afresh at intervals, and records only what comes out differently', async () => {

@@ -134,7 +134,10 @@ export function isMadeByKubernetes(ref: ResourceRef): boolean {
   ].includes(resourceKey(ref));
 }
 
-function admitsNamespace(project: Project, { namespace, controlNamespace }: ProjectMember): boolean {
+export function admitsNamespace(
+  project: Project,
+  { namespace, controlNamespace }: Pick<ProjectMember, 'namespace' | 'controlNamespace'>,
+): boolean {
   if (namespace === controlNamespace) return true;
   return project.sourceNamespaces.some((pattern) => matchesNamespacePattern(pattern, namespace));
 }

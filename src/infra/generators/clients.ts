@@ -1,6 +1,7 @@
 import type { DataOf } from '../../domain/events/index.js';
 import type { SetSettings } from '../../domain/events/sets.js';
 import { readProject } from '../../domain/policy/effective-project.js';
+import { admitsNamespace, permitsRepository } from '../../domain/policy/project.js';
 import { GPG_KEYS_CONFIG_MAP, type SignatureRules, signatureVerdict } from '../../domain/policy/signatures.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
 import type {
@@ -18,14 +19,18 @@ import { messageOf } from '../../lib/logger.js';
 import { listSome } from '../../lib/text.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { dataOf } from '../config/control-config.js';
+import { SourceError } from '../sources/source-error.js';
 import type { Sources } from '../sources/sources.js';
 import type { Folder } from '../sources/tree/nodes.js';
-import { listClusterSecrets, listDecisions, readObject, valueIn } from './cluster-objects.js';
+import { listClusterSecrets, listDecisions, readEffectiveProject, readObject, valueIn } from './cluster-objects.js';
 import { findDirectories, readParameterFiles } from './git-paths.js';
 import { askPlugin } from './plugin.js';
 import { ScmHttp } from './scm/http.js';
 import { listPullRequests, listRepositories } from './scm/listings.js';
 import type { ScmAccess } from './scm/provider.js';
+
+const NO_CREDENTIALS =
+  "no stored credentials were used, since the template's project does not permit both this namespace and this repository";
 
 export interface GeneratorDeps {
   cluster: Cluster;
@@ -103,8 +108,15 @@ export class LiveGeneratorClients implements GeneratorClients {
   private open({ repoURL, revision: target }: GitQuery): Promise<Folder> {
     return this.once(['commit', repoURL, target], async () => {
       const rules = await this.once(['signatures'], () => this.signatureRules());
-      const context = { project: this.asker.project, notBefore: this.notBefore };
-      const { root, revision, commit } = await this.deps.sources.openRepository(repoURL, target, context);
+      const isAnonymous = !(await this.maySignIn(repoURL));
+      const context = { project: this.asker.project, notBefore: this.notBefore, isAnonymous };
+      const { root, revision, commit } = await this.deps.sources
+        .openRepository(repoURL, target, context)
+        .catch((error: unknown) => {
+          throw isAnonymous && error instanceof SourceError
+            ? new GenerationError(`${error.message}; ${NO_CREDENTIALS}`)
+            : error;
+        });
       const source = { repoURL, targetRevision: target };
       const found = await this.deps.sources.signatures(source, revision, { rules, ...context });
       const signed = signatureVerdict(rules, [source], [found]);
@@ -113,6 +125,19 @@ export class LiveGeneratorClients implements GeneratorClients {
       this.commits.push({ repoURL: withoutCredentials(repoURL), revision, commit });
       return root;
     });
+  }
+
+  /** A tenant's set may name any project, and shows the files that it reads. So it gets what its Applications would. */
+  private async maySignIn(repoURL: string): Promise<boolean> {
+    const { cluster, controlNamespace } = this.deps;
+    const { namespace } = this.asker.set;
+    if (namespace === controlNamespace) return true;
+    const project = await this.once(['project'], () =>
+      readEffectiveProject(cluster, controlNamespace, this.asker.project),
+    );
+    return (
+      !!project && admitsNamespace(project, { namespace, controlNamespace }) && permitsRepository(project, repoURL)
+    );
   }
 
   private async signatureRules(): Promise<SignatureRules | undefined> {

@@ -1,4 +1,7 @@
 import { ANNOTATIONS } from '../../domain/annotations.js';
+import { SECRET_TYPE_LABEL } from '../../domain/manage/secret-names.js';
+import { effectiveProject, type Project } from '../../domain/policy/project.js';
+import { parseSettings } from '../../domain/policy/settings.js';
 import { type KubeObject, splitApiVersion } from '../../domain/resource.js';
 import type { ClusterSecret, DecisionQuery } from '../../domain/set/generators/clients.js';
 import { GenerationError } from '../../domain/set/templating.js';
@@ -20,7 +23,7 @@ export function describeClusterSecrets(secrets: KubeObject[]): ClusterSecret[] {
 
 /** Asks the API server and no cache, so that a watch which is behind can never make a cluster look removed. */
 export async function listClusterSecrets(cluster: Cluster, namespace: string): Promise<ClusterSecret[]> {
-  const labelSelector = 'argocd.argoproj.io/secret-type=cluster';
+  const labelSelector = `${SECRET_TYPE_LABEL}=cluster`;
   return describeClusterSecrets(await cluster.list({ group: '', kind: 'Secret' }, { namespace, labelSelector }));
 }
 
@@ -61,4 +64,20 @@ export async function listDecisions(
   const undecided = resources.find(({ status }) => valueAt(status, listKey) === undefined);
   if (undecided) throw new GenerationError(`${api.kind} ${undecided.metadata.name} has no status.${listKey} yet`);
   return { matchKey, decisions: resources.flatMap(({ status }) => listAt(status, listKey).filter(isObject)) };
+}
+
+/** With its global projects and its own repositories folded in, but not its clusters. */
+export async function readEffectiveProject(cluster: Cluster, namespace: string, name: string): Promise<Project | null> {
+  const [projects, secrets, settings] = await Promise.all([
+    cluster.list({ group: 'argoproj.io', kind: 'AppProject' }, { namespace }),
+    cluster.list({ group: '', kind: 'Secret' }, { namespace, labelSelector: `${SECRET_TYPE_LABEL}=repository` }),
+    cluster.get({ group: '', kind: 'ConfigMap', namespace, name: 'argocd-cm' }),
+  ]);
+  const repositories = secrets.map(dataOf);
+  return effectiveProject(name, {
+    projects,
+    repositories,
+    settings: parseSettings(dataOf(settings ?? undefined)),
+    clusters: [],
+  });
 }

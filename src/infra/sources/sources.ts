@@ -41,6 +41,14 @@ export interface SourcesOptions {
   logger: Logger;
 }
 
+/** Whose credentials reach a repository, and how old a listing of it may be. */
+interface Reader {
+  project: string;
+  notBefore: number;
+  /** No stored credentials are used. */
+  isAnonymous?: boolean;
+}
+
 /** Turns an application's sources into revisions and manifests. What is wrong with a source is a `SourceError`. */
 export class Sources {
   readonly sandbox: Sandbox;
@@ -103,7 +111,7 @@ export class Sources {
   async signatures(
     source: Source,
     revision: string,
-    { rules, asked = '', ...context }: { rules?: SignatureRules; asked?: string; project: string; notBefore: number },
+    { rules, asked = '', ...context }: Reader & { rules?: SignatureRules; asked?: string },
   ): Promise<SourceSignatures | null> {
     const mode = modeFor(rules, source);
     if (!rules || !mode) return null;
@@ -112,11 +120,7 @@ export class Sources {
   }
 
   /** The tree of a Git repository at a revision, for a set's generator. */
-  async openRepository(
-    repoURL: string,
-    targetRevision: string,
-    context: { project: string; notBefore: number },
-  ): Promise<Snapshot> {
+  async openRepository(repoURL: string, targetRevision: string, context: Reader): Promise<Snapshot> {
     const fetcher = this.fetcher({ ...context, permitsRepository: () => false });
     const source = { repoURL, targetRevision };
     return fetcher.open(source, await fetcher.resolve(source));
@@ -183,7 +187,9 @@ export class Sources {
     await this.folder.close();
   }
 
-  private fetcher(scope: Omit<FetchScope, 'access'>): Fetcher {
-    return new Fetcher(this.clients, { ...scope, access: this.options.access() });
+  private fetcher({ isAnonymous, ...scope }: Reader & Omit<FetchScope, 'access'>): Fetcher {
+    const stored = this.options.access();
+    const access = isAnonymous ? { ...stored, repositories: [], credentialTemplates: [] } : stored;
+    return new Fetcher(this.clients, { ...scope, access });
   }
 }
