@@ -166,7 +166,8 @@ describe('the record', () => {
     app.repository.commit({ 'settings.json': configMap({ v: '2' }) });
     await world.sync(app);
     const [{ data: started }] = await world.events({ operation: leak.id, type: 'OperationStarted' });
-    for (const digest of [started.inventory, started.render.output])
+    const [{ data: rendered }] = await world.events({ operation: leak.id, type: 'ManifestsRendered' });
+    for (const digest of [started.inventory, rendered.output])
       expect(await redact(digest)).toMatch(/^400 .*lists resources and digests/);
     expect(await redact(`sha256:${'0'.repeat(64)}`)).toMatch(/^404 /);
 
