@@ -19,6 +19,7 @@ dependencies:
   - kubernetes-server=1.34.3
   - kustomize=5.8.1
   - maven=3.9.16
+  - minio-server=2025.01.20.14.49.07
   - openjdk=21
   - openssh=10.5p1
   - openssl=3.6.5

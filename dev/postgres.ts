@@ -76,3 +76,16 @@ export async function startPostgres(): Promise<Postgres> {
     stop: () => server.kill(),
   };
 }
+
+/** The same database, as the role that may free it. That role is the server's, and is made if it is not there. */
+export async function archiverUrl(superuserUrl: string): Promise<string> {
+  const url = new URL(superuserUrl);
+  url.username = 'synclog_archiver';
+  await query(superuserUrl, `CREATE ROLE ${url.username} LOGIN PASSWORD ${pg.escapeLiteral(url.password)}`).catch(
+    (error: pg.DatabaseError) => {
+      // It exists, or another test is making it just now.
+      if (error.code !== '42710' && error.code !== '23505') throw error;
+    },
+  );
+  return url.href;
+}

@@ -32,6 +32,7 @@ const packageOf = {
   'kube-controller-manager': 'kubernetes-server',
   kubectl: 'kubernetes-client',
   kustomize: 'kustomize',
+  minio: 'minio-server',
   mvn: 'maven',
   openssl: 'openssl',
   pg_dump: 'postgresql',

@@ -1,5 +1,6 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { DROP_SNAPSHOTS, EARLIER_SNAPSHOTS, PROJECTION_SNAPSHOTS } from './parts/snapshots.js';
+import { ARCHIVE, DROP_ARCHIVE } from './parts/archive.js';
 
 const CURSORS = `
   CREATE TABLE cursors (
@@ -67,10 +68,12 @@ export class AddCursorsAndSessions1798502400000 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
     for (const statement of [CURSORS, SESSIONS, PASSES_FENCE, NOTICES, INVESTIGATING]) await runner.query(statement);
     for (const statement of [EARLIER_SNAPSHOTS, PROJECTION_SNAPSHOTS]) await runner.query(statement);
+    await runner.query(ARCHIVE);
   }
 
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(DROP_SNAPSHOTS);
+    await runner.query(DROP_ARCHIVE);
     await runner.query('DROP INDEX events_by_notice, notices_by_cause');
     await runner.query('DROP INDEX writes_by_namespace, states_by_stream, timeline_by_time');
     await runner.query('DROP FUNCTION namespace_touched, text_member');

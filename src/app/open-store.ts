@@ -42,7 +42,7 @@ export async function openStore(options: StoreOptions, logger: Logger): Promise<
       const isNew = (await db.query('SELECT FROM events LIMIT 1')).length === 0;
       const makesKeys = isNew && (await keys.read()) === null;
       if (makesKeys) await checkTopics(createStore(db, new Keyring(generateKeys()), logger));
-      const store = createStore(db, await loadKeyring(keys, { mayCreate: isNew }), logger);
+      const store = createStore(db, await loadKeyring(keys, { mayCreate: isNew }), logger, options.archiveFrom);
       if (!makesKeys) await checkTopics(store);
       const { ids, knownIds } = store.keyring;
       const identity = await openLogIdentity(

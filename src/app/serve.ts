@@ -54,6 +54,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const runtime = new Runtime(options, logger, opened, shutdown);
   let app: NestExpressApplication | undefined;
   let stopBackups: (() => void) | undefined;
+  let stopArchiving: (() => Promise<void>) | undefined;
   try {
     await runtime.followKeys();
     if (opened.store.db.embedded) stopBackups = await serveBackups(opened.store.db, options.dataDir, logger);
@@ -64,6 +65,10 @@ export async function serve(options: ServeOptions): Promise<void> {
       { url: await app.getUrl(), roles: options.roles, namespace: options.scope.controlNamespace },
       'Serving',
     );
+    if (options.archive) {
+      const { scheduleArchiving } = await import('../services/archive/schedule.js');
+      stopArchiving = await scheduleArchiving(opened.store, options.archive, logger);
+    }
     const error = await shutdown.requested;
     if (error) throw error;
   } finally {
@@ -71,7 +76,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     stopBackups?.();
     await waitAtMost(
       SHUTDOWN_DEADLINE_MS,
-      Promise.resolve(app?.close()).finally(() => runtime.close()),
+      Promise.all([app?.close(), stopArchiving?.()]).finally(() => runtime.close()),
     );
   }
 }

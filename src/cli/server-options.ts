@@ -6,6 +6,7 @@ import { type Role, ROLES, type ServeOptions, type StoreOptions } from '../infra
 import type { SandboxMode } from '../infra/sources/tools/sandbox-mode.js';
 import { isMountable } from '../infra/sources/tools/sandbox-mounts.js';
 import type { KafkaOptions } from '../infra/transport/kafka-options.js';
+import { archiveLocation } from '../infra/log/archive/location.js';
 
 interface KafkaFlags {
   kafkaBrokers?: string[];
@@ -30,6 +31,7 @@ export interface StoreFlags extends KafkaFlags {
   dataDir: string;
   databaseUrl?: string;
   keysFile?: string;
+  archiveFrom?: string;
   logLevel: string;
 }
 
@@ -59,6 +61,10 @@ export interface ServeFlags extends StoreFlags {
   renderMounts?: string[];
   pluginsDir?: string;
   allowFileUrls?: true;
+  archiveTo?: string;
+  archiveAfter?: number;
+  archiveEvery: number;
+  archiveDatabaseUrl?: string;
 }
 
 export function storeOptionsOf(flags: StoreFlags): StoreOptions {
@@ -75,6 +81,7 @@ export function storeOptionsOf(flags: StoreFlags): StoreOptions {
     dataDir: resolve(flags.dataDir),
     databaseUrl,
     keysFile: flags.keysFile,
+    archiveFrom: flags.archiveFrom && archiveLocation('--archive-from', flags.archiveFrom),
     kafka: kafkaOptionsOf(flags),
     observe: flags.observe ?? false,
     requestsPerSecond: flags.kubeQps,
@@ -101,6 +108,7 @@ export function serveOptionsOf(flags: ServeFlags): ServeOptions {
   return {
     ...store,
     roles,
+    archive: archiveScheduleOf(flags),
     host: flags.host,
     port: flags.port,
     adminToken,
@@ -125,6 +133,30 @@ export function serveOptionsOf(flags: ServeFlags): ServeOptions {
     renderSandbox: flags.renderSandbox,
     renderMounts: (flags.renderMounts ?? []).map(mountOf),
   };
+}
+
+function archiveScheduleOf(flags: ServeFlags): ServeOptions['archive'] {
+  const { archiveTo, archiveAfter: afterMs, archiveEvery: everyMs } = flags;
+  if (!archiveTo !== !afterMs) throw new Error('--archive-to and --archive-after go together.');
+  if (archiveTo && afterMs)
+    return {
+      location: archiveLocation('--archive-to', archiveTo),
+      afterMs,
+      everyMs,
+      databaseUrl: archiverUrlOf(flags),
+    };
+  if (flags.archiveDatabaseUrl) throw new Error('--archive-database-url needs --archive-to and --archive-after.');
+  return undefined;
+}
+
+export function archiverUrlOf(flags: Pick<ServeFlags, 'databaseUrl' | 'archiveDatabaseUrl'>): string | undefined {
+  const { databaseUrl, archiveDatabaseUrl } = flags;
+  if (archiveDatabaseUrl && !databaseUrl) throw new Error('--archive-database-url needs --database-url.');
+  if (archiveDatabaseUrl || !databaseUrl) return archiveDatabaseUrl;
+  throw new Error(
+    "Archiving needs --archive-database-url, since synclog's own credentials cannot delete events. Make its role with: " +
+      "CREATE ROLE synclog_archiver LOGIN PASSWORD '…'",
+  );
 }
 
 function mountOf(path: string): string {

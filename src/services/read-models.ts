@@ -3,6 +3,7 @@ import { pause, withDeadline } from '../lib/pause.js';
 import { type Projections, startProjections } from '../streams/projections/projections.js';
 import { Queries } from '../streams/projections/queries.js';
 import { ControlConfig } from '../infra/config/control-config.js';
+import { SegmentUnavailableError } from '../infra/log/archive/archive.js';
 import { STORE, type Store } from '../infra/log/store.js';
 import { LOGGER, type Logger } from '../lib/logger.js';
 import { Readiness } from '../lib/readiness.js';
@@ -30,8 +31,9 @@ class Follower {
   }
 
   async fully(): Promise<void> {
-    await withDeadline(AT_MOST_MS, this.catchUp()).catch(() => {
-      throw new ApiError('unavailable', `${this.subject} cannot be brought up to date with the log just now`);
+    await withDeadline(AT_MOST_MS, this.catchUp()).catch((error: unknown) => {
+      const why = error instanceof SegmentUnavailableError ? `: ${error.message}` : '';
+      throw new ApiError('unavailable', `${this.subject} cannot be brought up to date with the log just now${why}`);
     });
   }
 

@@ -2,11 +2,14 @@ import { type Command, Option } from 'commander';
 import type { DexOptions } from '../../app/dex.js';
 import { ROLES } from '../../infra/config/options.js';
 import { SANDBOX_MODES } from '../../infra/sources/tools/sandbox-mode.js';
+import type { ArchiveFlags } from '../commands/archive.js';
 import type * as Backup from '../commands/backup.js';
 import type { RebuildFlags } from '../commands/rebuild.js';
 import type { ServeFlags } from '../server-options.js';
 import { action } from './action.js';
+import { outputOption } from './client.js';
 import {
+  age,
   duration,
   integer,
   listOf,
@@ -65,6 +68,7 @@ function storeSettings(): Record<string, Option[]> {
       setting('--data-dir <dir>', 'for the embedded database, its keys and caches', nonEmpty, '.synclog'),
       setting('--database-url <url>', 'a PostgreSQL server, in place of the embedded database', nonEmpty),
       setting('--keys-file <file>', 'by default in --data-dir or, with --database-url, a Secret', nonEmpty),
+      setting('--archive-from <place>', 'the folder or s3:// URL of the archive, if it has moved', nonEmpty),
     ],
     'Kafka:': [
       setting('--kafka-brokers <list>', 'HOST:PORT,…; without them, events are handed over in process', listOf(broker)),
@@ -85,6 +89,10 @@ function storeSettings(): Record<string, Option[]> {
     ],
     'Output:': [setting('--log-level <level>', LOG_LEVELS.join(', '), oneOf(LOG_LEVELS), 'info')],
   };
+}
+
+function archiverSetting(): Option {
+  return setting('--archive-database-url <url>', 'as --database-url, but of the role synclog_archiver', nonEmpty);
 }
 
 function serveSettings(): Record<string, Option[]> {
@@ -116,6 +124,12 @@ function serveSettings(): Record<string, Option[]> {
     ],
     'Notifying:': [
       setting('--notification-timeout <duration>', 'after which a notice is given up', positiveDuration, '24h'),
+    ],
+    'Archiving:': [
+      setting('--archive-to <place>', 'a folder or s3://BUCKET/PREFIX, to archive to on a schedule', nonEmpty),
+      setting('--archive-after <age>', 'at which events and blobs are archived, such as 90d', (text) => age(text)),
+      setting('--archive-every <duration>', 'between two runs', positiveDuration, '24h'),
+      archiverSetting(),
     ],
     'Rendering:': [
       setting('--cache-dir <dir>', 'for repositories and charts; by default <data-dir>/cache', nonEmpty),
@@ -208,6 +222,13 @@ export function defineServerCommands(program: Command): void {
   })
     .description("Run Dex on argocd-cm's dex.config, and start it again when that changes")
     .action(action(async (flags: DexOptions) => (await import('../../app/dex.js')).runDex(flags)));
+
+  addSettings(program.command('archive'), { 'Archiving:': [archiverSetting()], ...storeSettings() })
+    .description('Move old events and blobs into sealed segments, directly on the database')
+    .requiredOption('--before <time>', 'such as 90d or 2026-01-01', nonEmpty)
+    .requiredOption('--to <place>', 'a folder, or s3://BUCKET/PREFIX', nonEmpty)
+    .addOption(outputOption())
+    .action(action(async (flags: ArchiveFlags) => (await import('../commands/archive.js')).archive(flags)));
 
   addSettings(program.command('rebuild'), storeSettings())
     .description('Make the history and the snapshots again from the log, directly on the database')

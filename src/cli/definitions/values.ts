@@ -34,11 +34,15 @@ export function positiveDuration(text: string): number {
   return duration(text) || refuse('It must be longer than 0.');
 }
 
-/** In milliseconds, or -1 as Kafka has it for `forever`. No timer waits for it, so it may be long. */
-export function retention(text: string): number {
-  if (text === 'forever') return -1;
+/** In milliseconds. No timer waits for it, so it may be long, and a bare number would be too easily taken for days. */
+export function age(text: string, otherwise = ''): number {
   const ms = parseDuration(text.replace(/^(\d{1,5})d/, (_, days: string) => `${Number(days) * 24}h`));
-  return ms && /[a-z]$/.test(text) ? ms : refuse('It must be a duration with a unit, such as 30d or 36h, or forever.');
+  return ms && /[a-z]$/.test(text) ? ms : refuse(`It must be a duration with a unit, such as 30d or 36h${otherwise}.`);
+}
+
+/** In milliseconds, or -1 as Kafka has it for `forever`. */
+export function retention(text: string): number {
+  return text === 'forever' ? -1 : age(text, ', or forever');
 }
 
 /** In bytes, from `500M` or `10Gi` as Kubernetes reads them; a final `B` is allowed. */

@@ -31,6 +31,11 @@ const DESCRIBERS: { [Type in EventType]: (data: DataOf<Type>, actor: string) => 
   WatchStarted: ({ unwatchedSince }) =>
     `watching began${note(unwatchedSince !== null && `nothing watched since ${unwatchedSince}`)}`,
   SettingsObserved: ({ manager }) => `settings read${note(manager !== null && `last written by ${manager}`)}`,
+  ArchiveStarted: ({ segment, location }) => `about to write ${segment} to ${location}`,
+  SegmentArchived: ({ segment, events, blobs }) =>
+    `${segment} read back${note(events && `positions ${events.first} to ${events.last}`)}${note(blobs && `blobs: ${blobs.count}`)}`,
+  SegmentFreed: ({ segment, events, blobs }) => `${segment}: ${events + blobs} rows left the database`,
+  ArchiveFailed: ({ segment, message }) => `${segment} given up: ${message}`,
   RequestRefused: ({ action, reason }) => `${action} refused: ${reason}`,
   PolicyObserved: ({ manager }) => `policy read${note(manager !== null && `last written by ${manager}`)}`,
   PolicyRejected: ({ message }) => `policy not taken: ${message}`,

@@ -3,6 +3,7 @@ import type { JsonObject } from '../../lib/json.js';
 import { type Change, NewerVersionError, upcast, versionFor } from '../versions/change.js';
 import { EVENT_CHANGES } from '../versions/event-changes.js';
 import { accessEvents } from './access.js';
+import { archiveEvents } from './archive.js';
 import { causeEvents } from './causes.js';
 import { comparingEvents } from './comparing.js';
 import type { Envelope, UnrecordedEvent } from './envelope.js';
@@ -20,6 +21,7 @@ import { writeEvents } from './writes.js';
 export const eventSchemas = {
   ...systemEvents,
   ...keyEvents,
+  ...archiveEvents,
   ...watchingEvents,
   ...causeEvents,
   ...comparingEvents,

@@ -26,6 +26,8 @@ export const EVENT_CHANGES: { [Type in EventType]?: Change[] } = {
   // A process that knows nothing of the copy could no longer fold the streams that name the plan.
   BlobRedacted: [addedMembers('redactedCopy')],
   TerminateRequested: [addedMembers('reason')],
+  // A process that passed over it would not know where the events before it have gone.
+  SegmentArchived: [{}],
   ResourceChecked: [{}],
   TargetChecked: [{}],
   DryRunPassed: [addedMembers('basedOn')],

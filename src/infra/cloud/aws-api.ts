@@ -14,7 +14,7 @@ export interface AwsCredentials {
 }
 
 export interface AwsService {
-  name: 'sts' | 'ecr' | 'codecommit' | 'tagging';
+  name: 'sts' | 'ecr' | 'codecommit' | 'tagging' | 's3';
   region: string;
   url: URL;
 }
@@ -65,7 +65,9 @@ class Sha256 {
 
 async function signer({ name, region }: AwsService, credentials: AwsCredentials): Promise<SignatureV4> {
   const { SignatureV4 } = await import('@smithy/signature-v4');
-  return new SignatureV4({ service: name, region, credentials, sha256: Sha256, applyChecksum: false });
+  // S3 alone signs a path as it is sent.
+  const uriEscapePath = name !== 's3';
+  return new SignatureV4({ service: name, region, credentials, sha256: Sha256, applyChecksum: false, uriEscapePath });
 }
 
 function target({ url }: AwsService): { protocol: string; hostname: string; path: string } {
@@ -84,14 +86,25 @@ export async function presignedUrl(
   return `${service.url.href}?${pairs.join('&')}`;
 }
 
-async function callAws(service: AwsService, request: TokenRequest, signAs?: AwsCredentials): Promise<string> {
+export async function signedHeaders(
+  service: AwsService,
+  request: { method: string; headers?: Record<string, string>; body?: string },
+  credentials: AwsCredentials | undefined,
+): Promise<Record<string, string>> {
   const unsigned = { ...request, ...target(service), headers: { ...request.headers, host: service.url.host } };
-  const { headers } = signAs ? await (await signer(service, signAs)).sign(unsigned) : unsigned;
+  return (credentials ? await (await signer(service, credentials)).sign(unsigned) : unsigned).headers;
+}
+
+/** Only the code: the message beside it may quote a token, and has a new request id each time. */
+export function errorCodeIn(answer: string): string | undefined {
+  return /(?:<Code>|"__type"\s*:\s*"(?:[\w.]*#)?)([A-Za-z]{1,60})[<"]/.exec(answer)?.[1];
+}
+
+async function callAws(service: AwsService, request: TokenRequest, signAs?: AwsCredentials): Promise<string> {
+  const headers = await signedHeaders(service, request, signAs);
   const { status, text } = await sendToCloud({ ...request, headers });
   if (status === 200) return text;
-  // Only the code: the message beside it may quote a token, and has a new request id each time.
-  const code = /(?:<Code>|"__type"\s*:\s*"(?:[\w.]*#)?)([A-Za-z]{1,60})[<"]/.exec(text)?.[1];
-  throw new AwsRefusal(service, status, code);
+  throw new AwsRefusal(service, status, errorCodeIn(text));
 }
 
 /** An action of a service that speaks AWS's JSON protocol. */

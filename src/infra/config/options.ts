@@ -15,6 +15,8 @@ export interface StoreOptions {
   dataDir: string;
   databaseUrl?: string;
   keysFile?: string;
+  /** Where the archive's segments are looked for, before the place on record. */
+  archiveFrom?: string;
   kafka?: KafkaOptions;
   observe: boolean;
   /** For each cluster. */
@@ -22,7 +24,17 @@ export interface StoreOptions {
   logLevel: string;
 }
 
+export interface ArchiveSchedule {
+  location: string;
+  /** The age at which events are archived. */
+  afterMs: number;
+  everyMs: number;
+  /** With the archiver's credentials. The embedded database needs none. */
+  databaseUrl?: string;
+}
+
 export interface ServeOptions extends StoreOptions {
+  archive?: ArchiveSchedule;
   roles: Role[];
   host: string;
   port: number;

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Keyring } from '../keys/keyring.js';
 import { Batcher } from '../../lib/batcher.js';
+import { Archive } from './archive/archive.js';
 import type { Queryable } from './database.js';
 import { readRedactions, type Redacted } from './redactions.js';
 
@@ -35,9 +36,13 @@ export class BlobStore {
     return { digest: blobDigest(salt, bytes), salt, bytes };
   }
 
-  /** Redacted and missing blobs are absent from the result. */
-  read(digests: string[]): Promise<Map<string, Blob>> {
-    return digests.length === 0 ? Promise.resolve(new Map<string, Blob>()) : this.reads.add(digests);
+  /** Redacted and missing blobs are absent from the result. One in a segment that cannot be read fails it. */
+  async read(digests: string[]): Promise<Map<string, Blob>> {
+    if (digests.length === 0) return new Map();
+    const found = await this.reads.add(digests);
+    // Outside the batch, so that a caller who needs no archive never waits for one.
+    for (const blob of await readArchived(this.db, digests, found)) found.set(blob.digest, blob);
+    return found;
   }
 
   async bytesOf(digest: string): Promise<Uint8Array | undefined> {
@@ -73,6 +78,20 @@ export class BlobStore {
   }
 }
 
+/** SQL for the size of a blob, be it stored or archived. Null if there is no such blob. */
+export function sizeOfBlob(digest: string): string {
+  return `coalesce((SELECT size FROM blobs WHERE digest = ${digest}), (SELECT size FROM archived_blobs WHERE digest = ${digest}))`;
+}
+
+async function readArchived(
+  db: Queryable,
+  digests: string[],
+  found: { has(digest: string): boolean },
+): Promise<Blob[]> {
+  const absent = digests.filter((digest) => !found.has(digest) && !digest.includes('\0'));
+  return absent.length === 0 ? [] : ((await Archive.of(db)?.blobs(absent)) ?? []);
+}
+
 /** Reads blobs of known sizes a few megabytes at a time, so that memory stays flat however many there are. */
 export async function* readInPortions(
   db: Queryable,
@@ -84,7 +103,8 @@ export async function* readInPortions(
     digests.push(digest);
     bytes += size;
     if (bytes < BYTES_PER_READ && index < blobs.length - 1) continue;
-    yield await db.query<Blob>(SELECT_BLOBS, [digests]);
+    const stored = await db.query<Blob>(SELECT_BLOBS, [digests]);
+    yield [...stored, ...(await readArchived(db, digests, new Set(stored.map((blob) => blob.digest))))];
     digests = [];
     bytes = 0;
   }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { HandOver } from '../../domain/events/keys.js';
 import { textAt } from '../../lib/json.js';
+import { withArchived } from './archive/queries.js';
 import type { Queryable } from './database.js';
 import { Hash, parseAs } from './envelope-schema.js';
 import { ZERO_HASH } from './hash.js';
@@ -97,10 +98,12 @@ async function hashEvents(db: Queryable, start: string, after: number, head: num
 export async function* readHashes(db: Queryable, after: number, head: number): AsyncGenerator<string[]> {
   for (let from = after; from < head; from += HASHES_PER_READ) {
     const until = Math.min(from + HASHES_PER_READ, head);
-    const rows = await db.query<{ position: number; hash: string }>(
+    const stored = await db.query<{ position: number; hash: string }>(
       'SELECT position, hash FROM events WHERE position > $1 AND position <= $2 ORDER BY position',
       [from, until],
     );
+    const isWhole = stored.length === until - from;
+    const rows = isWhole ? stored : await withArchived(db, stored, { after: from, until }, (events) => events);
     if (rows.length < until - from) {
       const present = rows.filter(({ position }, index) => position === from + index + 1).length;
       throw new DamagedLogError(`The log has a gap at position ${from + present + 1}`);

@@ -7,7 +7,7 @@ import type { Database } from './database.js';
 import { Feed } from './feed.js';
 import { type EventHandler, FeedFollower, type Follower } from './follower.js';
 import { checkStreamName, InvalidAppendError, prepareEvent } from './prepare-event.js';
-import { readAll, readStreams, type StreamRange, type VersionRange } from './read-events.js';
+import { completeStream, readAll, readStreams, type StreamRange, type VersionRange } from './read-events.js';
 import {
   type AppendEntry,
   type Before,
@@ -112,8 +112,9 @@ export class EventLog {
     return this.feed.head();
   }
 
-  readStream(stream: string, range: VersionRange = {}): Promise<Envelope[]> {
-    return this.reads.add({ stream, ...range });
+  async readStream(stream: string, versions: VersionRange = {}): Promise<Envelope[]> {
+    const range = { stream, ...versions };
+    return completeStream(this.db, range, await this.reads.add(range));
   }
 
   readAll({ after, limit }: { after: number; limit: number }): Promise<Envelope[]> {

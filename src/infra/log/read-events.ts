@@ -1,5 +1,6 @@
 import type { Envelope } from '../../domain/events/envelope.js';
 import { asEvents, type Event, type EventType } from '../../domain/events/index.js';
+import { withArchived } from './archive/queries.js';
 import type { Queryable } from './database.js';
 
 /** Selects a row of `events` as an `Envelope`. */
@@ -18,7 +19,7 @@ export interface VersionRange {
 
 export type StreamRange = VersionRange & { stream: string };
 
-/** The events of each range, in one query. */
+/** What the database has of each range, in one query. `completeStream` adds what is archived. */
 export async function readStreams(db: Queryable, ranges: StreamRange[]): Promise<Envelope[][]> {
   const rows = await db.query<Envelope & { asked: number }>(
     `SELECT asked, found.*
@@ -38,11 +39,27 @@ export async function readStreams(db: Queryable, ranges: StreamRange[]): Promise
   return pages;
 }
 
-export function readAll(db: Queryable, after: number, limit: number): Promise<Envelope[]> {
-  return db.query(`SELECT ${ENVELOPE_COLUMNS} FROM events WHERE position > $1 ORDER BY position LIMIT $2`, [
-    after,
-    limit,
-  ]);
+/** The archive is looked at only where versions are missing. A stream's last event is never freed, so a gap shows. */
+export async function completeStream(db: Queryable, range: StreamRange, stored: Envelope[]): Promise<Envelope[]> {
+  const { stream, after = 0, until = Infinity, limit = Infinity } = range;
+  const last = Math.min(until, after + limit);
+  const whole = stored.filter(({ version }, index) => version === after + index + 1).length;
+  if (whole === stored.length && (until === Infinity || after + whole >= last)) return stored;
+  return withArchived(db, stored, { streams: [{ stream, after: after + whole, until: last }], limit }, (events) =>
+    events.filter((event) => event.stream === stream && event.version > after && event.version <= last),
+  );
+}
+
+/** From the archive too, where positions are missing. */
+export async function readAll(db: Queryable, after: number, limit: number): Promise<Envelope[]> {
+  const stored = await db.query<Envelope>(
+    `SELECT ${ENVELOPE_COLUMNS} FROM events WHERE position > $1 ORDER BY position LIMIT $2`,
+    [after, limit],
+  );
+  const start = Math.max(after, 0);
+  const whole = stored.filter(({ position }, index) => position === start + index + 1).length;
+  if (whole === stored.length) return stored;
+  return withArchived(db, stored, { after: start + whole, until: start + limit, limit }, (events) => events);
 }
 
 /** Every event after a position, a page at a time, until the log's end is reached. */

@@ -30,6 +30,15 @@ const KEEP = `
   FOR KEY SHARE
   ON CONFLICT DO NOTHING`;
 
+// The one that was pinned before goes, unless it is as far from its predecessor as any that is kept.
+const PIN = `
+  WITH crowded AS (
+    DELETE FROM earlier_snapshots AS one WHERE stream = $1 AND version < $3 AND version - $5::integer < (
+      SELECT coalesce(max(version), 0) FROM earlier_snapshots WHERE stream = $1 AND version < one.version))
+  INSERT INTO earlier_snapshots (stream, format, version, state)
+  SELECT stream, $2, $3, $4 FROM snapshots WHERE stream = $1 FOR KEY SHARE
+  ON CONFLICT (stream, version) DO UPDATE SET format = excluded.format, state = excluded.state`;
+
 const EARLIER = `
   SELECT * FROM earlier_snapshots WHERE stream = $1 AND format = $2 AND version <= $3::bigint
   ORDER BY version DESC LIMIT 1`;
@@ -67,7 +76,7 @@ export class Snapshots {
   async load(stream: string, format: number, until = Infinity): Promise<Snapshot | null> {
     const row = await this.loads.add(stream);
     if (row?.format === format && row.version <= until) return snapshotOf(row);
-    return row && Math.min(row.version, until) >= LEAST_EVENTS_APART ? this.loadEarlier(stream, format, until) : null;
+    return row ? this.loadEarlier(stream, format, until) : null;
   }
 
   /** The same among those that are kept when later ones are saved. */
@@ -87,6 +96,14 @@ export class Snapshots {
   /** Puts an earlier snapshot in the place of the latest. */
   async rewind(stream: string, version: number): Promise<void> {
     await this.db.query(REWIND, [stream, version]);
+  }
+
+  /** Saves one that stands in for archived events, and keeps it when later ones are saved. */
+  async pin(stream: string, format: number, version: number, state: unknown): Promise<void> {
+    const text = JSON.stringify(state);
+    await this.db.query('DELETE FROM snapshots WHERE stream = $1 AND format <> $2', [stream, format]);
+    await this.saves.add({ stream, format, version, state: text });
+    await this.db.query(PIN, [stream, format, version, text, eventsApart(text.length)]);
   }
 
   async clear(streams?: string[]): Promise<void> {

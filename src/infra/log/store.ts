@@ -1,5 +1,6 @@
 import type { Logger } from '../../lib/logger.js';
 import type { Keyring } from '../keys/keyring.js';
+import { Archive } from './archive/archive.js';
 import { BlobStore } from './blobs.js';
 import type { Database } from './database.js';
 import { EventLog } from './event-log.js';
@@ -13,11 +14,12 @@ export interface Store {
   snapshots: Snapshots;
   sealed: SealedValues;
   keyring: Keyring;
+  archive: Archive;
 }
 
 export const STORE = Symbol('store');
 
-export function createStore(db: Database, keyring: Keyring, logger: Logger): Store {
+export function createStore(db: Database, keyring: Keyring, logger: Logger, archiveFrom?: string): Store {
   return {
     db,
     log: new EventLog(db, logger),
@@ -25,5 +27,6 @@ export function createStore(db: Database, keyring: Keyring, logger: Logger): Sto
     snapshots: new Snapshots(db),
     sealed: new SealedValues(db),
     keyring,
+    archive: new Archive(db, keyring, archiveFrom),
   };
 }

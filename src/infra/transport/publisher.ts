@@ -2,7 +2,7 @@ import type { Message, Producer } from 'kafkajs';
 import { latestCheckpoint } from '../log/checkpoints.js';
 import { redactedBy } from '../log/redact.js';
 import type { Envelope } from '../../domain/events/envelope.js';
-import { readInPortions } from '../log/blobs.js';
+import { readInPortions, sizeOfBlob } from '../log/blobs.js';
 import type { Store } from '../log/store.js';
 import {
   type BlobLink,
@@ -19,9 +19,9 @@ import { MAX_SEND_BYTES, type TopicNames } from './topics.js';
 const MESSAGE_OVERHEAD_BYTES = 2000;
 
 const NEW_LINKS = `
-  SELECT link.digest, link.stream, link.position, blobs.size,
+  SELECT link.digest, link.stream, link.position, ${sizeOfBlob('link.digest')} AS size,
          link.position = (SELECT min(position) FROM stream_blobs WHERE digest = link.digest) AS first
-  FROM stream_blobs link JOIN blobs USING (digest)
+  FROM stream_blobs link
   WHERE link.position BETWEEN $1 AND $2`;
 
 /** Turns the log into messages. It makes one send at a time, which keeps each stream in order. */

@@ -1,3 +1,4 @@
+import { archivedUntil } from '../log/archive/catalog.js';
 import { type LogIdentity, readLogIdentity } from '../log/identity.js';
 import { withDeadline } from '../../lib/pause.js';
 import type { Store } from '../log/store.js';
@@ -75,7 +76,11 @@ async function checkAreInLog(events: Mark[], { topic, isTrimmed }: TopicReader, 
   const hashes = new Map(rows.map(({ position, hash }) => [position, hash]));
   const different = events.find(({ position, hash }) => (hashes.get(position) ?? hash) !== hash);
   if (different) throw divergedError(topic, different.position);
-  const missing = events.map(({ position }) => position).filter((position) => !hashes.has(position));
+  // What is archived was in this log, and a start must not depend on the archive.
+  const archived = await archivedUntil(db);
+  const missing = events
+    .map(({ position }) => position)
+    .filter((position) => position > archived && !hashes.has(position));
   if (missing.length === 0) return;
   throw new TopicMismatchError(
     `The database is behind topic ${topic}, which reaches position ${Math.max(...missing)}. Was it restored? ` +

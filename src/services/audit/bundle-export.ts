@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import type { Envelope } from '../../domain/events/envelope.js';
 import { canonicalJson } from '../../lib/json.js';
-import { type Blob, readInPortions } from '../../infra/log/blobs.js';
+import { type Blob, readInPortions, sizeOfBlob } from '../../infra/log/blobs.js';
 import { extendRunningHash, readHashes } from '../../infra/log/checkpoints.js';
 import { ZERO_HASH } from '../../infra/log/hash.js';
 import type { Queryable } from '../../infra/log/database.js';
@@ -20,6 +20,8 @@ import {
   type BundleSelection,
 } from './bundle-format.js';
 import { handOversOf, signStatement } from '../../infra/log/signing.js';
+import { probeArchive, queryLog } from '../../infra/log/archive/queries.js';
+import { groupBy } from '../../lib/group-by.js';
 
 const QUOTED_DIGEST = /"(sha256:[0-9a-f]{64})"/g;
 /** Escaping can make text six times as long, and a line must stay within what a reader accepts. */
@@ -34,11 +36,9 @@ export interface Run {
   last: number;
 }
 
-// An operation that has not ended runs to the end of its stream.
 const RUN_OF_OPERATION = `
-  SELECT stream, min(events.version) AS first,
-         CASE WHEN bool_or(type IN ('OperationSucceeded', 'OperationFailed')) THEN max(events.version)
-              ELSE max(streams.version) END AS last
+  SELECT stream, min(events.version) AS first, max(events.version) AS last, max(streams.version) AS tip,
+         bool_or(type IN ('OperationSucceeded', 'OperationFailed')) AS ended
   FROM events JOIN streams USING (stream) WHERE operation = $1 GROUP BY stream ORDER BY min(position) LIMIT 1`;
 
 // Times come from several clocks, so a run may hold events whose own time is just outside the range.
@@ -47,7 +47,7 @@ const RUNS_IN_TIME = `
   WHERE stream = ANY($1) AND time BETWEEN $2::timestamptz AND $3::timestamptz GROUP BY stream`;
 
 const LINKED_BLOBS = `
-  SELECT digest, coalesce(size, 0) AS size FROM stream_blobs LEFT JOIN blobs USING (digest)
+  SELECT digest, coalesce(${sizeOfBlob('link.digest')}, 0) AS size FROM stream_blobs AS link
   WHERE stream = $1 AND digest = ANY($2)`;
 
 /**
@@ -78,22 +78,44 @@ export async function exportBundle(
     selection,
     ...handOversOf(key),
   };
+  const streams = runs.map(({ stream, first, last }) => ({ stream, after: first - 1, until: last }));
+  await probeArchive(store.db, hashes ? {} : { streams });
   return sealedLines(records(store, header, runs, { key, hashes }), key);
 }
 
 async function findRuns({ db, log }: Store, selection: BundleSelection): Promise<Run[]> {
   if ('operation' in selection) {
-    const runs = await db.query<Run>(RUN_OF_OPERATION, [selection.operation]);
-    if (runs.length === 0) throw new UnknownOperationError(`There is no operation ${selection.operation}.`);
-    return runs;
+    const { operation } = selection;
+    const parts = await queryLog<Run & { tip: number; ended: boolean }>(
+      db,
+      { operations: [operation] },
+      RUN_OF_OPERATION,
+      [operation],
+    );
+    const [run] = joined(parts);
+    if (!run) throw new UnknownOperationError(`There is no operation ${operation}.`);
+    // An operation that has not ended runs to the end of its stream.
+    return [parts.some(({ ended }) => ended) ? run : { ...run, last: parts[0]?.tip ?? run.last }];
   }
   const { since, until } = selection;
   const whole = (await log.streams('')).map(({ stream, version }): Run => ({ stream, first: 1, last: version }));
   const streams = [...new Set(selection.streams ?? whole.map(({ stream }) => stream))];
+  const reach = { streams: streams.map((stream) => ({ stream })), period: { since, until } };
   const runs =
-    since || until ? await db.query<Run>(RUNS_IN_TIME, [streams, since ?? '-infinity', until ?? 'infinity']) : whole;
+    since || until
+      ? joined(await queryLog(db, reach, RUNS_IN_TIME, [streams, since ?? '-infinity', until ?? 'infinity']))
+      : whole;
   const byStream = new Map(runs.map((run) => [run.stream, run]));
   return streams.flatMap((stream) => byStream.get(stream) ?? []);
+}
+
+/** One run for each stream, from the parts that the database and the archive's segments have. */
+function joined(parts: Run[]): Run[] {
+  return [...groupBy(parts, ({ stream }) => stream)].map(([stream, own]) => ({
+    stream,
+    first: Math.min(...own.map(({ first }) => first)),
+    last: Math.max(...own.map(({ last }) => last)),
+  }));
 }
 
 async function* sealedLines(content: AsyncIterable<BundleRecord>, key: SigningKey): AsyncGenerator<string> {
@@ -184,17 +206,20 @@ export async function runWithin(
   { stream, from, until }: Span,
   { first = 1, last = 2 ** 31 - 1 } = {},
 ): Promise<Run[]> {
-  return db.query<Run>(
+  const parts = await queryLog<Run>(
+    db,
+    { streams: [{ stream, after: first - 1, until: last }], after: from - 1, until },
     `SELECT stream, min(version) AS first, max(version) AS last FROM events
      WHERE stream = $1 AND version BETWEEN $2 AND $3 AND position >= $4 AND position < $5 GROUP BY stream`,
     [stream, first, last, from, until],
   );
+  return joined(parts);
 }
 
 type BlobRecord = Extract<BundleRecord, { digest: string }>;
 
 /** Only blobs linked to the stream: a digest that a user typed into a manifest must not fetch another team's blob. */
-async function* reachableBlobs(
+export async function* reachableBlobs(
   { db, blobs }: Store,
   stream: string,
   named: string[],
@@ -230,7 +255,7 @@ function unvisitedLinks(
   return db.query(LINKED_BLOBS, [stream, unvisited]);
 }
 
-function digestsIn(text: string): string[] {
+export function digestsIn(text: string): string[] {
   // Copied, since a slice of a string keeps all of it in memory.
   return Array.from(text.matchAll(QUOTED_DIGEST), ([, digest = '']) => Buffer.from(digest).toString());
 }

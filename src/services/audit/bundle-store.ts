@@ -1,4 +1,4 @@
-import { canonicalJson } from '../../lib/json.js';
+import { asRows, rowsIn } from '../../infra/log/archive/queries.js';
 import { generateKeys, Keyring } from '../../infra/keys/keyring.js';
 import { openDatabase, type Queryable } from '../../infra/log/database.js';
 import { createStore } from '../../infra/log/store.js';
@@ -15,11 +15,7 @@ import type { Bundle } from './bundle-read.js';
 const EVENTS_PER_INSERT = 2000;
 const BLOBS_PER_INSERT = 100;
 
-const INSERT_EVENTS = `
-  INSERT INTO events
-  SELECT position, stream, version, type, schema, time, operation, actor, data::json, "previousHash", hash
-  FROM json_to_recordset($1) AS given(position bigint, stream text, version integer, type text, schema integer,
-    time timestamptz, operation text, actor text, data text, "previousHash" text, hash text)`;
+const INSERT_EVENTS = `INSERT INTO events ${rowsIn('$1')}`;
 
 const INSERT_BLOBS = `
   INSERT INTO blobs SELECT digest, length(bytes), salt, bytes
@@ -56,10 +52,7 @@ export async function openBundleStore(bundle: Bundle, logger: Logger): Promise<B
 }
 
 async function load(db: Queryable, { events, blobs }: Bundle): Promise<number> {
-  for (const batch of batchesOf(events, EVENTS_PER_INSERT))
-    await db.query(INSERT_EVENTS, [
-      JSON.stringify(batch.map((event) => ({ ...event, data: canonicalJson(event.data) }))),
-    ]);
+  for (const batch of batchesOf(events, EVENTS_PER_INSERT)) await db.query(INSERT_EVENTS, [asRows(batch)]);
   for (const batch of batchesOf([...blobs.values()], BLOBS_PER_INSERT))
     await db.query(
       INSERT_BLOBS,

@@ -1,6 +1,6 @@
 import type { Signer } from '../../infra/log/signing.js';
 
-const MOST_PROBLEMS = 100;
+export const MOST_PROBLEMS = 100;
 
 export interface Problem {
   /** Of the event at fault, where there is one. */

@@ -7,6 +7,7 @@ const LINKS_PER_READ = 1000;
 // One statement, so that a redaction under way is seen with its event or not at all.
 const NEXT_BLOBS = `
   SELECT digest, position, coalesce(length(bytes), 0) AS size, bytes IS NOT NULL AND salt IS NOT NULL AS present,
+         EXISTS (SELECT FROM archived_blobs WHERE digest = links.digest) AS archived,
          digest IN (SELECT substring(data::text FROM '"digest":"([^"]*)"') FROM events WHERE type = 'BlobRedacted') AS redacted
   FROM (SELECT digest, min(position) AS position FROM stream_blobs WHERE digest > $1
         GROUP BY digest ORDER BY digest LIMIT $2) links
@@ -17,6 +18,8 @@ interface Row {
   position: number;
   size: number;
   present: boolean;
+  /** `verifyArchive` has read it. */
+  archived: boolean;
   redacted: boolean;
 }
 
@@ -29,9 +32,10 @@ export async function verifyBlobs(db: Queryable, findings: Findings): Promise<vo
       const position = positions.get(digest) ?? null;
       findings.report(position, `Blob ${digest}, stored with the event at position ${position}, ${problem}.`);
     };
-    for (const { digest, present, redacted } of rows) {
-      if (!present && !redacted) report(digest, 'is missing, and no redaction is on record');
-      if (present && redacted) report(digest, 'was redacted, but is still stored');
+    for (const { digest, present, archived, redacted } of rows) {
+      if (archived && !present) findings.blobs++;
+      if (!present && !archived && !redacted) report(digest, 'is missing, and no redaction is on record');
+      if ((present || archived) && redacted) report(digest, 'was redacted, but is still stored');
     }
     const readable = rows.filter(({ present }) => present);
     for await (const blobs of readInPortions(db, readable)) {

@@ -9,6 +9,7 @@ import { type Checkpoint, extendRunningHash, storedCheckpoint } from '../../infr
 import { catchUpKeys } from '../../infra/log/keys-in-use.js';
 import { checkSignature, type Trust, trustIn, trustOf, withHandOvers } from '../../infra/log/signing.js';
 import { Findings, type Verdict } from './verdict.js';
+import { verifyArchive } from './verify-archive.js';
 import { verifyBlobs } from './verify-blobs.js';
 import { verifyProjections } from './verify-projections.js';
 
@@ -49,6 +50,9 @@ export async function verifyLog(store: Store, options: VerifyOptions = {}): Prom
   findings.signer = null;
   const trust = withHandOvers(trustIn(options.publicKey), keyring.handOvers);
   if (options.checkpoint) verifier.expect(options.checkpoint, 'The checkpoint', trust);
+
+  // Without a segment, every event after it would seem to be out of place.
+  if (!(await verifyArchive(store, findings))) return findings.verdict();
 
   const head = await readHead(db);
   for await (const page of readPages(db, Number.MIN_SAFE_INTEGER)) page.forEach((event) => verifier.add(event));

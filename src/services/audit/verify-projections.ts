@@ -8,7 +8,9 @@ import { driftColumns, operationColumns, withoutNul } from '../../streams/projec
 import { type OperationStates, plansOf } from '../../streams/projections/write/operation-states.js';
 import { POSITIONS_PER_BATCH, readProjected } from '../../streams/projections/write/project-next.js';
 import { DocumentCache } from '../../streams/store/documents.js';
-import { Findings, type Problem } from './verdict.js';
+import { Findings, MOST_PROBLEMS, type Problem } from './verdict.js';
+import { archivedUntil } from '../../infra/log/archive/catalog.js';
+import { queryLog } from '../../infra/log/archive/queries.js';
 
 type Columns = Record<string, unknown>;
 
@@ -20,14 +22,28 @@ const differencesIn = (table: string, key: string): string => `
   FROM jsonb_populate_recordset(NULL::${table}, $1) AS expected LEFT JOIN ${table} AS stored USING (${key})
   WHERE to_jsonb(stored) IS DISTINCT FROM to_jsonb(expected)`;
 
+const opening = (position: string, id: string): string => `
+  SELECT FROM events WHERE position = ${position} AND operation = ${id}
+    AND type IN ('SyncRequested', 'OperationStarted', 'SyncObserved')`;
+
 const STRAY_ROWS = `
-  SELECT position, 'operation ' || id AS subject FROM operations AS stored WHERE NOT EXISTS (
-    SELECT FROM events WHERE position = stored.position AND operation = stored.id
-      AND type IN ('SyncRequested', 'OperationStarted', 'SyncObserved'))
+  SELECT position, 'operation ' || id AS subject FROM operations AS stored
+  WHERE position NOT BETWEEN 1 AND (SELECT coalesce(max(last_position), 0) FROM archive_segments)
+    AND NOT EXISTS (${opening('stored.position', 'stored.id')})
   UNION ALL
   SELECT position, 'drift' FROM drift AS stored
   WHERE NOT EXISTS (SELECT FROM events WHERE position = stored.position AND type = 'DriftDetected')
   LIMIT 100`;
+
+const ROWS_UNTIL = 'SELECT count(*) FROM operations WHERE position BETWEEN 1 AND $1';
+const ROWS_AFTER = 'SELECT id, position FROM operations WHERE position > $1 AND position <= $2';
+const OPENED = `
+  SELECT id FROM unnest($1::text[], $2::bigint[]) AS given(id, place) WHERE EXISTS (${opening('place', 'id')})`;
+
+interface Stray {
+  position: number;
+  subject: string;
+}
 
 const ADVICE = 'Run `synclog rebuild --full`.';
 
@@ -36,6 +52,8 @@ export async function verifyProjections({ db, blobs }: Store, findings: Findings
   const projected = async (): Promise<number> =>
     (await db.query<{ position: number }>('SELECT position FROM projection_progress'))[0]?.position ?? 0;
   const until = Math.min(await projected(), await readHead(db));
+  const archived = await archivedUntil(db);
+  let archivedRows = 0;
   const problems: Problem[] = [];
   const cache = new DocumentCache(blobs);
   const states: OperationStates = new Map();
@@ -55,10 +73,16 @@ export async function verifyProjections({ db, blobs }: Store, findings: Findings
     const drift = events.filter((event) => event.type === 'DriftDetected');
     problems.push(...(await compareOperations(db, closed, states, awaited)), ...(await compareDrift(db, drift)));
 
+    problems.splice(MOST_PROBLEMS);
+    archivedRows += operations.filter(({ position }) => position > after && position <= archived).length;
+
     for (const { id } of closed) states.delete(id);
     models = { operations: operations.filter(isOpen), trends };
   }
-  for (const { position, subject } of await db.query<{ position: number; subject: string }>(STRAY_ROWS)) {
+  const [stored] = await db.query<{ count: number }>(ROWS_UNTIL, [archived]);
+  const isExplained = stored?.count === archivedRows && problems.length === 0;
+  const strays = [...(await db.query<Stray>(STRAY_ROWS)), ...(isExplained ? [] : await archivedStrays(db, archived))];
+  for (const { position, subject } of strays) {
     problems.push({
       position,
       message: `The history has a row of ${subject}, and the log has no such event at position ${position}.`,
@@ -68,6 +92,19 @@ export async function verifyProjections({ db, blobs }: Store, findings: Findings
   // A rebuild that began meanwhile has emptied the tables, which is no edit.
   if ((await projected()) < until) return;
   for (const { position, message } of problems) findings.report(position, `${message} ${ADVICE}`);
+}
+
+/** It reads the archive once more, so it is asked only when the rows are not as many as they should be. */
+async function archivedStrays(db: Queryable, archived: number): Promise<Stray[]> {
+  const strays: Stray[] = [];
+  for (let after = 0; after < archived && strays.length < MOST_PROBLEMS; after += POSITIONS_PER_BATCH) {
+    const until = Math.min(after + POSITIONS_PER_BATCH, archived);
+    const rows = await db.query<{ id: string; position: number }>(ROWS_AFTER, [after, until]);
+    const columns = [rows.map(({ id }) => id), rows.map(({ position }) => position)];
+    const opened = new Set((await queryLog<{ id: string }>(db, { after, until }, OPENED, columns)).map(({ id }) => id));
+    for (const { id, position } of rows) if (!opened.has(id)) strays.push({ position, subject: `operation ${id}` });
+  }
+  return strays;
 }
 
 async function differences(

@@ -19,6 +19,7 @@ import type { BundleSelection } from '../audit/bundle-format.js';
 import { ApiError, invalidInput } from '../errors.js';
 import { ReadModels } from '../read-models.js';
 import { OperationsService } from './operations.service.js';
+import { queryLog } from '../../infra/log/archive/queries.js';
 
 const SYNCED_IN_PROJECT = 'SELECT DISTINCT stream FROM operations WHERE project = $1';
 
@@ -92,7 +93,12 @@ export class ExportService {
   private async namesHidden(caller: Caller, run: Run): Promise<boolean> {
     const hides = async (json: string): Promise<boolean> => (await this.others.maskJson(caller, json)) !== json;
     const { stream, first, last } = run;
-    const naming = await this.store.db.query<{ json: string }>(NAMING_OTHERS, [stream, first, last, MAY_NAME_ANOTHER]);
+    const naming = await queryLog<{ json: string }>(
+      this.store.db,
+      { streams: [{ stream, after: first - 1, until: last }] },
+      NAMING_OTHERS,
+      [stream, first, last, MAY_NAME_ANOTHER],
+    );
     for (const { json } of naming) if (await hides(json)) return true;
     for await (const json of blobTextsOf(this.store, run)) if (await hides(json)) return true;
     return false;

@@ -5,6 +5,7 @@ import type { Envelope } from '../../domain/events/envelope.js';
 import { asEvents, type Event } from '../../domain/events/index.js';
 import { isInScope, type Scope } from '../../domain/policy/scope.js';
 import { APPLICATION_STREAMS, type ApplicationId, applicationOf, applicationStream } from '../../domain/streams.js';
+import { SegmentUnavailableError } from '../../infra/log/archive/archive.js';
 import type { Follower } from '../../infra/log/event-log.js';
 import type { Store } from '../../infra/log/store.js';
 import type { Logger } from '../../lib/logger.js';
@@ -88,7 +89,12 @@ export class ApplicationIndex {
     const events = asEvents(envelopes).filter(({ stream }) => !applicationOf(stream) || this.idInScope(stream));
     for (const { stream, version } of events) {
       const id = this.states.has(stream) ? null : applicationOf(stream);
-      if (id) await this.load(id, version - 1);
+      if (!id) continue;
+      // A later state does as well, and may be at hand when the archive is not.
+      await this.load(id, version - 1).catch((error: unknown) => {
+        if (error instanceof SegmentUnavailableError) return this.load(id);
+        throw error;
+      });
     }
     const documents = this.documents.open();
     await documents.load(events.map(foldedDocument));

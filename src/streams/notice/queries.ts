@@ -7,6 +7,7 @@ import type { Queryable } from '../../infra/log/database.js';
 import type { EventLog } from '../../infra/log/event-log.js';
 import { ENVELOPE_COLUMNS, PAGE_SIZE } from '../../infra/log/read-events.js';
 import { textAt } from '../../lib/json.js';
+import { queryEvents } from '../../infra/log/archive/queries.js';
 
 /** As the index `events_by_notice` has them. */
 const OF_OUTBOX = "starts_with(stream, 'outbox/')";
@@ -38,11 +39,8 @@ export async function eventAfter(log: EventLog, page: Event[]): Promise<Event | 
 }
 
 export async function readOperationEvents(db: Queryable, operation: string): Promise<Event[]> {
-  return asEvents(
-    await db.query<Envelope>(`SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 ORDER BY position`, [
-      operation,
-    ]),
-  );
+  const sql = `SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 ORDER BY position`;
+  return asEvents(await queryEvents(db, { operations: [operation] }, sql, [operation]));
 }
 
 export async function noticesOnRecord(db: Queryable, notices: { notice: string }[]): Promise<Set<string>> {
@@ -55,11 +53,13 @@ export async function noticesOnRecord(db: Queryable, notices: { notice: string }
 }
 
 export async function firstPositionSince(db: Queryable, time: string): Promise<number | undefined> {
-  const [row] = await db.query<{ position: number | null }>(
-    'SELECT min(position + 0) AS position FROM events WHERE time >= $1::timestamptz',
+  const [first] = await queryEvents<{ position: number }>(
+    db,
+    { period: { since: time }, limit: 1 },
+    'SELECT min(position + 0) AS position FROM events WHERE time >= $1::timestamptz HAVING count(*) > 0',
     [time],
   );
-  return row?.position ?? undefined;
+  return first?.position;
 }
 
 export interface NoticeFilter {

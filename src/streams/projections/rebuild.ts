@@ -8,6 +8,8 @@ import { StreamFold } from '../store/fold.js';
 import { RunningOperations } from './write/operation-states.js';
 import { projectNext } from './write/project-next.js';
 import { lastSoundSnapshot, rewindProjections } from './write/snapshots.js';
+import { SegmentUnavailableError } from '../../infra/log/archive/archive.js';
+import { probeArchive } from '../../infra/log/archive/queries.js';
 
 export interface Rebuilt {
   /** The position of the snapshot that the read models started from; 0 for none. */
@@ -15,7 +17,7 @@ export interface Rebuilt {
   position: number;
   /** How many had their snapshot made again. */
   applications: number;
-  /** Streams that need a blob which is gone. Each keeps the snapshot that it had. */
+  /** Streams that need a blob or a segment which is gone. Each keeps the snapshot that it had. */
   unfolded: { stream: string; problem: string }[];
 }
 
@@ -26,7 +28,10 @@ export interface Rebuilt {
 export async function rebuildProjections(store: Store, { full = false } = {}): Promise<Rebuilt> {
   const { db, log, blobs, snapshots } = store;
   const documents = new DocumentCache(blobs);
-  const from = await rewindProjections(db, documents, full ? 0 : await lastSoundSnapshot(db));
+  const start = full ? 0 : await lastSoundSnapshot(db);
+  // The history is not thrown away unless it can be made again.
+  await probeArchive(db, { after: start });
+  const from = await rewindProjections(db, documents, start);
   const head = await log.head();
   const running = new RunningOperations();
   let position = from;
@@ -37,7 +42,7 @@ export async function rebuildProjections(store: Store, { full = false } = {}): P
   const unfolded: Rebuilt['unfolded'] = [];
   for (const { stream } of streams) {
     await rebuildSnapshots(store, documents, stream, full).catch((error: unknown) => {
-      if (!(error instanceof MissingDocumentError)) throw error;
+      if (!(error instanceof MissingDocumentError || error instanceof SegmentUnavailableError)) throw error;
       unfolded.push({ stream, problem: error.message });
     });
   }

@@ -3,6 +3,7 @@ import type { Request, Response } from 'express';
 import { ClusterUnreachableError } from '../../../infra/cluster/client.js';
 import { RequestFailedError } from '../../../infra/cluster/failures.js';
 import { StaleKeysError } from '../../../infra/keys/keyring.js';
+import { SegmentUnavailableError } from '../../../infra/log/archive/archive.js';
 import { DamagedLogError } from '../../../infra/log/checkpoints.js';
 import { PreviewError } from '../../../streams/application/effects/preview.js';
 import { DatabaseNotWritableError, DatabaseUnavailableError } from '../../../infra/log/unavailable.js';
@@ -45,7 +46,11 @@ export function forCaller(error: unknown): ApiError | undefined {
   if (error instanceof QueryError) return new ApiError('invalid', error.message);
   if (error instanceof PreviewError || error instanceof DamagedLogError)
     return new ApiError('precondition', error.message);
-  if (error instanceof ClusterUnreachableError || error instanceof RequestFailedError) {
+  if (
+    error instanceof ClusterUnreachableError ||
+    error instanceof RequestFailedError ||
+    error instanceof SegmentUnavailableError
+  ) {
     return new ApiError('unavailable', error.message);
   }
   if (error instanceof HttpException && error.getStatus() === 404) return new ApiError('notFound', 'no such route');

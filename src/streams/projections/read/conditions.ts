@@ -13,7 +13,8 @@ export const NAMESPACE = `CASE WHEN starts_with(stream, '${APPLICATION_STREAMS}'
 /** The operations that set out to write into a namespace, or to it. Hooks count. */
 export function operationsWritingInto(namespace: string): string {
   return `SELECT operation FROM events
-    WHERE type IN ('ApplyStarted', 'PruneStarted', 'NamespaceApplyStarted') AND namespace_touched(data) = ${namespace}`;
+    WHERE type IN ('ApplyStarted', 'PruneStarted', 'NamespaceApplyStarted') AND namespace_touched(data) = ${namespace}
+    UNION ALL SELECT id FROM archived_operations WHERE namespaces @> ARRAY[${namespace}::text]`;
 }
 
 /** A WHERE clause that begins with what the caller may see, and its parameters. */

@@ -1,6 +1,5 @@
 import type { Digest } from '../../../domain/documents.js';
 import { describeEvent } from '../../../domain/events/describe.js';
-import type { Envelope } from '../../../domain/events/envelope.js';
 import { asEvents, type Event, type EventType } from '../../../domain/events/index.js';
 import { type ManifestIndex, NO_MANIFESTS } from '../../../domain/manifests.js';
 import { resultsOf } from '../../../domain/operation/results.js';
@@ -19,6 +18,7 @@ import { foldOwnEvent, type OperationStates } from '../write/operation-states.js
 import { findLastGood } from './find-operations.js';
 import { type FindDocument, manifestDiffs } from './manifest-diffs.js';
 import { rolloutEvidence } from './rollout-evidence.js';
+import { queryEvents } from '../../../infra/log/archive/queries.js';
 
 const MOST_MILESTONES = 1000;
 const PLAN = 'the image names and namespace metadata of its plan';
@@ -97,7 +97,9 @@ export async function explain(
 }
 
 async function readMilestones(db: Queryable, id: string): Promise<Event[]> {
-  const newestFirst = await db.query<Envelope>(
+  const newestFirst = await queryEvents(
+    db,
+    { operations: [id], newestFirst: true },
     `(SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 AND type || '' = ANY($2) ORDER BY position DESC LIMIT $3)
      UNION ALL
      (SELECT ${ENVELOPE_COLUMNS} FROM events WHERE operation = $1 AND type || '' = 'OperationStarted' ORDER BY position LIMIT 1)

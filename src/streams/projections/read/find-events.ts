@@ -6,6 +6,8 @@ import type { Destined, EventFilter, Moment, Paging, Visibility } from '../filte
 import { isoTime } from '../operation-row.js';
 import type { Page } from '../../../contract/records.js';
 import { checkedTime, Conditions, NAMESPACE, operationsWritingInto, pageOf, readCursor } from './conditions.js';
+import { findSegments, type Reach } from '../../../infra/log/archive/catalog.js';
+import { queryEvents, queryLog } from '../../../infra/log/archive/queries.js';
 
 /** A page across applications looks at no more events than this, however few of them the caller may see. */
 const LOOKED_AT_PER_PAGE = 10_000;
@@ -16,16 +18,19 @@ interface Range {
   until: number;
 }
 
-/** The version that a stream had at a position, by bisection: an index for it would slow down every append. */
+/**
+ * The version that a stream had at a position, by bisection: an index for it would slow down every append.
+ * Where events have been archived, it is that of the last one which is there.
+ */
 function versionAtPosition(stream: string, position: string): string {
   return `(
     WITH RECURSIVE bounds(low, high) AS (
       SELECT min(version) - 1, max(version) FROM events WHERE stream = ${stream}
       UNION ALL
       SELECT CASE WHEN position <= ${position} THEN version ELSE low END,
-             CASE WHEN position <= ${position} THEN high ELSE version - 1 END
+             CASE WHEN position <= ${position} THEN high ELSE (low + high + 1) / 2 - 1 END
       FROM bounds, LATERAL (
-        SELECT position, version FROM events WHERE stream = ${stream} AND version = (low + high + 1) / 2 LIMIT 1
+        SELECT position, version FROM events WHERE stream = ${stream} AND version >= (low + high + 1) / 2 ORDER BY version LIMIT 1
       ) AS middle
       WHERE low < high
     )
@@ -44,6 +49,15 @@ export function eventConditions(visibility: Visibility, filter: EventFilter & De
   return where;
 }
 
+function reachOf({ application, operation, types, since, until }: EventFilter): Reach {
+  return {
+    streams: application && [{ stream: applicationStream(application) }],
+    operations: operation === undefined ? undefined : [operation],
+    types: types?.length ? types : undefined,
+    period: { since: since && checkedTime(since), until: until && checkedTime(until) },
+  };
+}
+
 /** The streams that have an event which matches. */
 export async function findStreams(
   db: Queryable,
@@ -51,11 +65,13 @@ export async function findStreams(
   filter: EventFilter & Destined,
 ): Promise<string[]> {
   const where = eventConditions(visibility, filter);
-  const rows = await db.query<{ stream: string }>(
-    `SELECT DISTINCT stream FROM events WHERE ${where.sql} ORDER BY stream`,
+  const rows = await queryLog<{ stream: string }>(
+    db,
+    reachOf(filter),
+    `SELECT DISTINCT stream FROM events WHERE ${where.sql}`,
     where.parameters,
   );
-  return rows.map(({ stream }) => stream);
+  return [...new Set(rows.map(({ stream }) => stream))].sort();
 }
 
 export async function findEvents(
@@ -79,7 +95,9 @@ export async function findEvents(
       : where.value(position);
   where.add(`${key} > ${bound(after)} AND ${key} <= ${bound(until)}`);
 
-  const rows = await db.query<Envelope>(
+  const rows = await queryEvents(
+    db,
+    { after, until, newestFirst, limit: limit + 1, ...reachOf(filter) },
     `SELECT ${ENVELOPE_COLUMNS} FROM events
      WHERE ${where.sql} ORDER BY ${key} ${newestFirst ? 'DESC' : 'ASC'} LIMIT ${where.value(limit + 1)}`,
     where.parameters,
@@ -100,9 +118,25 @@ async function rangeOf(
   const after = newestFirst ? first : Math.max(first, cursor ?? 0);
   const until = newestFirst && cursor !== undefined ? Math.min(cursor - 1, head) : head;
   const isNarrow = application !== undefined || operation !== undefined || until - after <= LOOKED_AT_PER_PAGE;
-  const edge = isNarrow ? null : await lastLookedAt(db, { after, until }, types, newestFirst);
+  const range = { after, until };
+  const edge = isNarrow
+    ? null
+    : nearest(newestFirst, await lastLookedAt(db, range, types, newestFirst), await endOfSegment(db, filter, range));
   if (edge === null) return { after, until, next: null };
   return newestFirst ? { after: edge - 1, until, next: String(edge) } : { after, until: edge, next: String(edge) };
+}
+
+/** Of the positions that are given, the first that a reader comes to. */
+function nearest(newestFirst: boolean, ...positions: (number | null | undefined)[]): number | null {
+  const given = positions.filter((position) => typeof position === 'number');
+  return given.length === 0 ? null : (newestFirst ? Math.max : Math.min)(...given);
+}
+
+/** A page across applications reads no more than one segment of the archive. */
+async function endOfSegment(db: Queryable, filter: EventFilter, range: Range): Promise<number | undefined> {
+  const segments = await findSegments(db, { ...range, ...reachOf(filter) });
+  if (segments.length < 2) return undefined;
+  return filter.newestFirst ? segments.at(-1)?.first : segments[0]?.last;
 }
 
 /** A cursor just outside the period, so that the first page begins where that does. */
@@ -116,7 +150,9 @@ async function edgeOfPeriod(db: Queryable, filter: EventFilter, head: number): P
     `SELECT ${edge} AS edge FROM events WHERE time ${newestFirst ? '<=' : '>='} $1`,
     [checkedTime(time)],
   );
-  return row?.edge;
+  const segments = await findSegments(db, reachOf(filter));
+  const archived = segments.map(({ first, last }) => (newestFirst ? last + 1 : first - 1)).at(newestFirst ? -1 : 0);
+  return nearest(newestFirst ?? false, row?.edge, archived) ?? undefined;
 }
 
 /** Null if a page may look at all of the range. */
@@ -151,7 +187,10 @@ export async function findVersion(
       ? `events.time <= ${where.value(checkedTime(moment.time))}`
       : `version = ${versionAtPosition(where.value(applicationStream(application)), where.value(moment.position))}`,
   );
-  const [last] = await db.query<Pick<Envelope, 'version' | 'position' | 'time'>>(
+  const bound = 'time' in moment ? { period: { until: checkedTime(moment.time) } } : { until: moment.position };
+  const [last] = await queryEvents<Pick<Envelope, 'version' | 'position' | 'time'>>(
+    db,
+    { streams: [{ stream: applicationStream(application) }], newestFirst: true, limit: 1, ...bound },
     `SELECT version, position, ${isoTime('time')} AS time FROM events WHERE ${where.sql} ORDER BY version DESC LIMIT 1`,
     where.parameters,
   );

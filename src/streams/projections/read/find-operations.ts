@@ -13,6 +13,7 @@ import {
   readCursor,
   resourceFilterTerm,
 } from './conditions.js';
+import { lastVersionOf } from '../../../infra/log/archive/catalog.js';
 
 const REVISION = `coalesce(revisions[1], '') AS revision`;
 export const ENTRY = `${APPLICATION} AS application, ${REVISION}, ${selectFields(ENTRY_FIELDS)}, changed`;
@@ -98,7 +99,7 @@ export async function findOperation(
   where.add(`id >= ${where.value(prefix)} AND id < ${where.value(`${prefix}\u{10FFFF}`)}`);
   const [first, second] = await db.query<OperationDetail>(
     `SELECT ${ENTRY}, ${selectFields(['changes', 'stream', 'firstVersion', 'sources', 'manifests'])},
-       (SELECT version FROM events WHERE operation = id ORDER BY events.position DESC LIMIT 1) AS "lastVersion"
+       ${lastVersionOf('operations.id')} AS "lastVersion"
      FROM operations WHERE ${where.sql} ORDER BY id LIMIT 2`,
     where.parameters,
   );

@@ -10,6 +10,7 @@ import type { Visibility } from '../filters.js';
 import { isoTime, type OperationRow, selectFields } from '../operation-row.js';
 import { term } from '../terms.js';
 import { Conditions, NAMESPACE } from './conditions.js';
+import { lastVersionOf } from '../../../infra/log/archive/catalog.js';
 
 const IS_WHOLE = `phase = 'Succeeded' AND NOT dry_run AND NOT selective AND trigger NOT IN ('deletion', 'self-heal')
   AND NOT 'manifests' = ANY(overrides)`;
@@ -72,7 +73,7 @@ export async function findSyncBy(
   const limit = where.value(version);
   const [sync] = await db.query<WholeSync>(
     `SELECT ${selectFields(SYNC_FIELDS)} FROM operations WHERE ${where.sql} AND ${IS_WHOLE} AND first_version <= ${limit}
-       AND (SELECT version FROM events WHERE operation = id ORDER BY events.position DESC LIMIT 1) <= ${limit}
+       AND ${lastVersionOf('operations.id')} <= ${limit}
      ${NEWEST_FIRST} LIMIT 1`,
     where.parameters,
   );

@@ -1,12 +1,12 @@
 import type { HistoryEntry } from '../../../contract/records.js';
-import type { Envelope } from '../../../domain/events/envelope.js';
 import { asEvents, type Event } from '../../../domain/events/index.js';
-import type { ApplicationId } from '../../../domain/streams.js';
+import { type ApplicationId, applicationStream } from '../../../domain/streams.js';
 import type { Queryable } from '../../../infra/log/database.js';
 import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
 import type { Visibility } from '../filters.js';
 import { selectFields } from '../operation-row.js';
 import { Conditions, NAMESPACE } from './conditions.js';
+import { queryEvents } from '../../../infra/log/archive/queries.js';
 
 const TYPES = ['ApplyStarted', 'ApplySucceeded', 'PruneSucceeded', 'ResourceEdited', 'DriftDetected'] as const;
 
@@ -28,7 +28,9 @@ export async function findWrites(
   where.add(`strpos(data::text, ${where.value(`"name":${JSON.stringify(name)},"namespace":`)}) > 0`);
   where.add(`lower(text_member(data, 'kind')) = ${where.value(kind.toLowerCase())}`);
   where.add(`(type <> 'DriftDetected' OR strpos(data::text, '"deleted":true') > 0)`);
-  const newestFirst = await db.query<Envelope>(
+  const newestFirst = await queryEvents(
+    db,
+    { streams: [{ stream: applicationStream(application) }], types: TYPES, newestFirst: true, limit },
     `SELECT ${ENVELOPE_COLUMNS} FROM events WHERE ${where.sql} ORDER BY version DESC LIMIT ${where.value(limit)}`,
     where.parameters,
   );

@@ -2,7 +2,6 @@ import { LRUCache } from 'lru-cache';
 import type { Digest } from '../../../domain/documents.js';
 import { asEvents, type Event } from '../../../domain/events/index.js';
 import type { OptionalDocuments } from '../../../domain/application/status-parts.js';
-import type { Envelope } from '../../../domain/events/envelope.js';
 
 import { isTaskEvent } from '../../../domain/operation/evolve-task.js';
 import { evolveOperation } from '../../../domain/operation/evolve.js';
@@ -11,6 +10,7 @@ import { type OperationState, startOperation } from '../../../domain/operation/s
 import type { Queryable } from '../../../infra/log/database.js';
 import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
 import { DocumentSet } from '../../store/documents.js';
+import { queryEvents } from '../../../infra/log/archive/queries.js';
 
 /** Counted in tasks, with ten more for each operation. */
 const CACHE_SIZE = 30_000;
@@ -58,7 +58,8 @@ export class RunningOperations {
     });
     if (after.every((known) => known === position)) return states;
 
-    const events = asEvents(await db.query<Envelope>(OWN_EVENTS, [ids, after, position]));
+    const reach = { operations: ids, after: after.reduce((a, b) => Math.min(a, b)), until: position };
+    const events = asEvents(await queryEvents(db, reach, OWN_EVENTS, [ids, after, position]));
     await documents.load(plansOf(events));
     for (const event of events) foldOwnEvent(states, event, documents);
     return states;

@@ -1,4 +1,3 @@
-import type { Envelope } from '../../../domain/events/envelope.js';
 import { asEvents, type Event } from '../../../domain/events/index.js';
 import type { Queryable } from '../../../infra/log/database.js';
 import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
@@ -7,6 +6,7 @@ import { foldBatch, PROJECTED_TYPES } from './fold-batch.js';
 import { loadModels, saveModels } from './models.js';
 import { plansOf, RunningOperations } from './operation-states.js';
 import { LEAST_POSITIONS_APART, snapshotProjections } from './snapshots.js';
+import { queryEvents } from '../../../infra/log/archive/queries.js';
 
 export const POSITIONS_PER_BATCH = 4000;
 
@@ -45,7 +45,9 @@ export async function projectNext(
 
 export async function readProjected(db: Queryable, after: number, until: number): Promise<Event[]> {
   // `|| ''` keeps the planner to the range of positions, and off the other indexes.
-  const envelopes = await db.query<Envelope>(
+  const envelopes = await queryEvents(
+    db,
+    { after, until },
     `SELECT ${ENVELOPE_COLUMNS} FROM events
      WHERE position > $1 AND position <= $2 AND (operation || '' IS NOT NULL OR type || '' = ANY($3))
      ORDER BY position`,
