@@ -17,7 +17,7 @@ describe('archiving PostgreSQL to S3', () => {
   const folder = temporaryFolder('archive');
   let s3: S3Server;
   let app: TestApplication;
-  let first: { id: string; revision: string };
+  let first: { id: string };
 
   const direct = (args: string[], env = {}) =>
     runSynclog([...args, '--kubeconfig', stage.kubeconfig, '--namespace', stage.namespace], {
@@ -97,7 +97,8 @@ describe('archiving PostgreSQL to S3', () => {
   it('rolls back to an archived sync, and redacts an archived manifest', async () => {
     const [{ data }] = (await app.events('ApplyStarted')).filter((event) => event.data.resource.name === 'settings');
     await app.patch({ spec: { syncPolicy: { automated: null } } });
-    await eventually(async () => expect(await cli('app', 'rollback', app.name, '1')).toMatchObject({ code: 0 }));
+    const second = await app.operation(2);
+    await eventually(async () => expect(await cli('app', 'rollback', app.name, second.id)).toMatchObject({ code: 0 }));
     expect((await app.find(settings(''))).data).toEqual({ value: 'second' });
 
     expect(await cli('redact', data.manifest, '--reason', 'a password')).toMatchObject({ code: 0 });

@@ -22,7 +22,7 @@ it('publishes an archived log whole, and frees a database that is rebuilt from t
   const [kept, erased] = [0, 1].map((round) => new DocumentCache(store.blobs).make(manifestOf('shop', round)).blob);
   await redactBlob(store, { digest: erased!.digest, reason: 'a password', actor: 'tester' });
 
-  const options = { brokers: await sharedKafka(), topicPrefix: uniqueName('t') };
+  const options = { brokers: (await sharedKafka()).brokers, topicPrefix: uniqueName('t') };
   const identity = (await readLogIdentity(store.log))!;
   const head = await store.log.head();
   const relay = resources.running(startRelay(options, identity, store, logger, (error) => expect(error).toBeUndefined()));
