@@ -25,6 +25,8 @@ export interface RenderOutput {
   objects: StoredManifest[];
   sourceTypes: SourceType[];
   unstableFields: { kind: string; name: string; fields: string[] }[];
+  /** It takes a second render to know the unstable fields, and that has not been made yet. */
+  unchecked?: true;
 }
 
 /** All that planning needs to know of a manifest, so that deciding never opens one. */

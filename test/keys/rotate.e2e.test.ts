@@ -34,6 +34,7 @@ it.concurrent('rotates the Secret under several processes, and changes nothing e
     const project = await stage.project({ roles: [role] });
     await app.synced();
     await app.operation(1);
+    await app.condition('UnstableRenderWarning');
     const { data: password } = await app.find(LOGIN);
     const storedKeys = async () =>
       Buffer.from(

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from '@jest/globals';
 import { startGitServer } from '../../dev/git-server.js';
@@ -29,7 +29,12 @@ writeFiles(folder, {
   'bin/git': `#!/bin/sh\nexec '${toolPath('git')}' "$@"`,
   'bin/jsonnet': `#!/bin/sh\nexec '${toolPath('jsonnet')}' "$@"`,
   'bin/kustomize': `#!/bin/sh\nexec '${toolPath('kustomize')}' "$@"`,
-  'bin/helm': `#!/bin/sh\necho "$@" >> '${helmRuns}'\nexec '${toolPath('helm')}' "$@"`,
+  // While a release has a file "NAME.once", only its first run passes.
+  'bin/helm': `#!/bin/sh
+    echo "$@" >> '${helmRuns}'
+    once='${folder}'/"\${3#*=}.once"
+    if [ -s "$once" ]; then exit 1; elif [ -e "$once" ]; then echo ran > "$once"; fi
+    exec '${toolPath('helm')}' "$@"`,
   'plugins/greeter/plugin.yaml': yaml(plugin),
 });
 
@@ -254,6 +259,45 @@ it.concurrent(
     expect([await dataOf(app), await passwordOf(app)]).toEqual([{ size: 'small' }, before]);
   },
 );
+
+it.concurrent(
+  'syncs a random chart before its second render, and keeps the password when that has to be made anew',
+  async () => {
+    const name = uniqueName('chart');
+    writeFiles(folder, { [`${name}.once`]: '' });
+    const app = await stage.application({
+      name,
+      files: chart('chart', {}, PASSWORD_TEMPLATE),
+      source: { path: 'chart' },
+    });
+    expect(await app.operation(1)).toMatchObject({ phase: 'Succeeded' });
+    expect(await app.condition('ComparisonError')).toContain('helm template failed');
+    const password = await passwordOf(app);
+
+    rmSync(join(folder, `${name}.once`));
+
+    expect(await app.condition('UnstableRenderWarning')).toMatch(/Secret login: .*password/);
+    await app.synced();
+    expect(await passwordOf(app)).toBe(password);
+  },
+);
+
+it.concurrent('writes over no live password while the second render fails', async () => {
+  const app = await stage.application({ manifests: [configMap('first')] });
+  await app.synced();
+  const login = secret('login', { password: 'in use' });
+  await stage.api.create({ ...login, ...app.at(login) });
+  writeFiles(folder, { [`${app.name}.once`]: '' });
+
+  await app.push(chart('.', {}, PASSWORD_TEMPLATE));
+  expect(await app.condition('ComparisonError')).toMatch(/second render|helm template failed/);
+  expect(await passwordOf(app)).toBe('in use');
+
+  rmSync(join(folder, `${app.name}.once`));
+  expect(await app.condition('UnstableRenderWarning')).toContain('Secret login');
+  await app.synced();
+  expect(await passwordOf(app)).toBe('in use');
+});
 
 it('keeps a random password through an unrelated commit, a restart and a sync, and rolls it on a hard refresh', async () => {
   const app = await stage.application({ files: chart('chart', {}, PASSWORD_TEMPLATE), source: { path: 'chart' } });

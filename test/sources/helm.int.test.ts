@@ -93,7 +93,7 @@ describe('a chart in Git', () => {
       }),
     );
     const rendered = await render(source);
-    expect(rendered).toMatchObject({ sourceTypes: ['Helm'], unstableFields: [] });
+    expect(rendered).toEqual({ objects: expect.anything(), sourceTypes: ['Helm'] });
     expect(rendered.objects.map(({ metadata }) => metadata.name)).toEqual(['crd', 'shop.store', 'test']);
     expect(rendered.objects[1].data).toEqual({ value: 'v1.31.2 true' });
 
@@ -116,7 +116,7 @@ describe('a chart in Git', () => {
     const random = { 'templates/random.yaml': configMap('random', '{{ randAlphaNum 20 }}') };
     const { repository, source } = repositoryWith(chart('web', 'web', random));
     const withRevision = { ...source, helm: { parameters: [{ name: 'a', value: '$ARGOCD_APP_REVISION' }] } };
-    expect((await render(source)).unstableFields).toEqual([
+    expect(await (await render(source)).findUnstable?.()).toEqual([
       { kind: 'ConfigMap', name: 'random', fields: ['data.value'] },
     ]);
     const before = [await inputs(source), await inputs(withRevision)];
@@ -132,7 +132,7 @@ describe('a chart in Git', () => {
       const { repository, source: plain } = repositoryWith(chart('web', 'web', files));
       const source = { ...plain, helm: { valueFiles: ['env/own.yaml'] } };
       const [first, runsBefore] = [await inputs(source), sources.toolRuns];
-      await render(source);
+      await (await render(source)).findUnstable?.();
       repository.commit({ 'web/env/other.yaml': 'a: 3' });
       const second = await inputs(source);
       repository.commit({ 'web/env/own.yaml': 'a: 4' });

@@ -89,6 +89,12 @@ function conclude(context: DecisionContext, reconciled: Exclude<ReconcileStage, 
   // Whether the controller before us has reached this target is settled by the first status, and decides what follows.
   if (compared && state.imported) return decision({ events: [statusChanged] });
 
+  // A sync waits for the second render of a chart only if the comparison may have failed for want of it.
+  const isUnchecked =
+    compared && !state.operation && state.render && context.documents.read(state.render.output).unchecked;
+  if (isUnchecked && compared.rows.some(({ verdict }) => verdict?.status === 'Unknown'))
+    return decision({ effects: [{ type: 'RenderAgain' }] });
+
   const mayStart = compared && isDriven(state) && !state.operation;
   const auto: AutoSync = mayStart ? decideAutoSync(state, compared, environment.now) : { do: 'nothing' };
   const events: ApplicationDecided[] = [
@@ -109,6 +115,8 @@ function conclude(context: DecisionContext, reconciled: Exclude<ReconcileStage, 
   if (rollback?.events.length) return decision({ events: rollback.events });
   const supersededBy = state.operation?.superseded ? null : reasonToSupersede(context, compared);
   if (state.operation && supersededBy) events.push(supersede(state.operation, supersededBy));
+
+  if (isUnchecked && events.length === 0) return decision({ effects: [{ type: 'RenderAgain' }] });
 
   const rechecks = reconciled.stage === 'invalid' ? [] : reconciled.rechecks;
   const interval = compared && hardRefreshInterval(state, compared.setup.settings, environment.now);

@@ -13,7 +13,9 @@ export type Lookup =
   | { type: 'Render'; hard: boolean }
   /** Whether a hard refresh would give other manifests. It is not asked twice after `since`. */
   | { type: 'CheckRender'; since: string }
-  | { type: 'Compare'; keys: string[] };
+  | { type: 'Compare'; keys: string[] }
+  /** Finds the unstable fields of the current render, and keeps its manifests. */
+  | { type: 'RenderAgain' };
 
 interface StatusSummary {
   sync: SyncStatus;

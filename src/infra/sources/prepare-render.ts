@@ -1,11 +1,12 @@
 import { buildVariables } from '../../domain/build-variables.js';
 import { canonicalJson } from '../../lib/json.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
+import type { KubeObject } from '../../domain/resource.js';
 import type { Source } from '../../domain/spec/source.js';
 import type { Fetcher, Snapshot } from './fetcher.js';
 import { assertResourceCount } from './manifest-reader.js';
 import type { Parser } from './parser.js';
-import type { PreparedRender, Rendered, RenderRequest } from './render-request.js';
+import type { Capabilities, PreparedRender, Rendered, RenderRequest, UnstableFields } from './render-request.js';
 import { SourceError } from './source-error.js';
 import { withOverrides } from './source-overrides.js';
 import { planSource } from './tools/choose-tool.js';
@@ -30,7 +31,10 @@ interface OpenSource {
 
 const NOTHING: Plan = { type: 'Directory', inputs: null, run: () => Promise.resolve([]) };
 
-export async function prepareRender(request: RenderRequest, services: RenderServices): Promise<PreparedRender> {
+export async function prepareRender(given: RenderRequest, services: RenderServices): Promise<PreparedRender> {
+  // Between two renders a sync may install new APIs, and what they change is not random.
+  let capabilities: Promise<Capabilities> | undefined;
+  const request = { ...given, capabilities: () => (capabilities ??= given.capabilities()) };
   const opened = await allInOrder(request.sources.map((source, index) => open(source, index, request, services)));
   const refs = new Map<string, Folder>();
   for (const { source, snapshot } of opened) {
@@ -100,12 +104,17 @@ async function plan(
 }
 
 async function render(plans: Plan[]): Promise<Rendered> {
-  const rendered: Rendered = { objects: [], sourceTypes: plans.map(({ type }) => type), unstableFields: [] };
+  const objects: KubeObject[] = [];
+  const doubted = new Map<Plan, KubeObject[]>();
   for (const each of plans) {
-    const objects = await each.run();
-    assertResourceCount(rendered.objects.push(...objects));
-    // Not beside the first run, or one source could take twice the memory limit.
-    if (each.mayBeUnstable) rendered.unstableFields.push(...findUnstableFields(objects, await each.run()));
+    const own = await each.run();
+    assertResourceCount(objects.push(...own));
+    if (each.mayBeUnstable) doubted.set(each, own);
   }
-  return rendered;
+  const findUnstable = async (): Promise<UnstableFields[]> => {
+    const found: UnstableFields[] = [];
+    for (const [each, first] of doubted) found.push(...findUnstableFields(first, await each.run()));
+    return found;
+  };
+  return { objects, sourceTypes: plans.map(({ type }) => type), ...(doubted.size > 0 && { findUnstable }) };
 }

@@ -59,6 +59,6 @@ export interface Rendered {
   /** In order, with Lists flattened, duplicates kept and namespaces as written. */
   objects: KubeObject[];
   sourceTypes: SourceType[];
-  /** What differs between two renders of the same inputs. */
-  unstableFields: UnstableFields[];
+  /** Renders again, and tells what differs. Left out if nothing can. */
+  findUnstable?: () => Promise<UnstableFields[]>;
 }

@@ -18,6 +18,7 @@ import { Parser } from './parser.js';
 import { prepareRender, type RenderServices } from './prepare-render.js';
 import { Packages } from './registries/packages.js';
 import type { PreparedRender, Rendered, RenderRequest } from './render-request.js';
+import { SecondRenders } from './second-renders.js';
 import { PluginCatalog } from './tools/plugin-catalog.js';
 import { PluginDiscovery } from './tools/plugin-discovery.js';
 import { Sandbox, type SandboxOptions } from './tools/sandbox.js';
@@ -52,6 +53,7 @@ interface Reader {
 /** Turns an application's sources into revisions and manifests. What is wrong with a source is a `SourceError`. */
 export class Sources {
   readonly sandbox: Sandbox;
+  readonly secondRenders = new SecondRenders();
   private readonly closing = new AbortController();
   private readonly folder: CacheFolder;
   private readonly clients: Clients;
@@ -175,7 +177,6 @@ export class Sources {
     const render = async (): Promise<Rendered> => ({
       objects: await this.services.parser.parse('manifests', files),
       sourceTypes: ['Directory'],
-      unstableFields: [],
     });
     return { inputs: fingerprint(texts), commits: [], render };
   }

@@ -63,10 +63,8 @@ async function findHead(job: OperationJob): Promise<Found> {
       : [{ type: 'RevisionObserved', data: { asOf, revisions } }];
     if (setup.application === operation.started.application && sameJson(revisions, operation.revisions))
       return { head: { revisions }, found };
-    const { manifests } = await render(job, await prepareSources(job, sources, revisions), revisions, [
-      operation.render,
-      state.render,
-    ]);
+    const prepared = await prepareSources(job, sources, revisions);
+    const { manifests } = await render(job, prepared, revisions, [operation.render, state.render], { postpones: true });
     return { head: { revisions, manifests }, found };
   } catch (error) {
     return { head: { revisions, failure: sourceFailure(job, error) }, found: [] };

@@ -6,7 +6,16 @@ import { checkRender } from './check-render.js';
 import { compareRows } from './compare.js';
 import { driftOf } from './drift.js';
 import type { Job } from './job.js';
-import { basesForRecord, prepareSources, render, resolveRevisions, signaturesOf, sourceFailure } from './render.js';
+import {
+  basesForRecord,
+  checkedOutput,
+  prepareSources,
+  render,
+  renderSpecAt,
+  resolveRevisions,
+  signaturesOf,
+  sourceFailure,
+} from './render.js';
 import { revealedSources } from './sealed-sources.js';
 
 /** The applications of a repository that is down share one try in this time. */
@@ -24,6 +33,8 @@ export function lookUp(job: Job, lookup: Lookup, isRecheck: boolean): Promise<Dr
       return renderTarget(job, lookup.hard, isRecheck);
     case 'CheckRender':
       return checkRender(job, lookup.since);
+    case 'RenderAgain':
+      return renderAgain(job);
     case 'Compare':
       return compare(job, new Set(lookup.keys));
   }
@@ -40,17 +51,32 @@ async function resolve(job: Job, notBefore: number): Promise<Draft[]> {
 }
 
 async function renderTarget(job: Job, hard: boolean, isRecheck: boolean): Promise<Draft[]> {
-  const { version: asOf, resolution, render: last, secretsLost } = job.state;
+  const { version: asOf, resolution, render: last, renderFailure, secretsLost } = job.state;
   const revisions = resolution?.revisions ?? [];
   const basis = renderBasis(job.setup, revisions);
   try {
     const sources = await revealedSources(job);
     const prepared = await prepareSources(job, sources, revisions, { hard, isRecheck });
     const signed = await signaturesOf(job, sources, revisions);
-    const rendered = await render(job, prepared, revisions, hard || secretsLost ? [] : [last]);
+    // If the second render is what failed, the failure lasts until that passes too.
+    const postpones = renderFailure?.basis !== basis;
+    const rendered = await render(job, prepared, revisions, hard || secretsLost ? [] : [last], { postpones });
     return [
       { type: 'ManifestsRendered', data: { ...rendered, ...signed, asOf, basis, hard, ...basesForRecord(prepared) } },
     ];
+  } catch (error) {
+    return [{ type: 'RenderFailed', data: { asOf, basis, revisions, ...sourceFailure(job, error) } }];
+  }
+}
+
+async function renderAgain(job: Job): Promise<Draft[]> {
+  const { version: asOf, render: current, remoteBases } = job.state;
+  if (!current) throw new Error('there is no render to check');
+  const { basis, revisions } = current;
+  try {
+    const output = await checkedOutput(job, current, () => renderSpecAt(job, current));
+    const bases = remoteBases && { remoteBases: remoteBases.bases };
+    return [{ type: 'ManifestsRendered', data: { ...current, ...bases, output, asOf, hard: false } }];
   } catch (error) {
     return [{ type: 'RenderFailed', data: { asOf, basis, revisions, ...sourceFailure(job, error) } }];
   }

@@ -21,8 +21,9 @@ import { buildSubjectOf } from '../../../domain/setup.js';
 import type { Source } from '../../../domain/spec/source.js';
 import { clip } from '../../../lib/text.js';
 import { SourceError } from '../../../infra/sources/source-error.js';
-import type { RenderRequest, PreparedRender } from '../../../infra/sources/sources.js';
+import type { PreparedRender, Rendered, RenderRequest } from '../../../infra/sources/sources.js';
 import { clusterOf, type Job } from './job.js';
+import { revealedSources } from './sealed-sources.js';
 
 export function resolveRevisions({ deps, setup }: Job, sources: Source[], notBefore: number): Promise<string[]> {
   const { project } = buildSubjectOf(setup);
@@ -87,13 +88,14 @@ export function basesForRecord({ remoteBases }: PreparedRender): Pick<PreparedRe
 
 /**
  * Runs the tools only if the inputs differ from those of every `earlier` render. A chart may draw a random password,
- * so the same inputs must give the very same manifests.
+ * so the same inputs must give the very same manifests. With `postpones`, the output may be left `unchecked`.
  */
 export async function render(
   job: Job,
   prepared: PreparedRender,
   revisions: string[],
   earlier: (Render | null)[],
+  { postpones = false } = {},
 ): Promise<Render> {
   const { deps, recorder, setup } = job;
   const { documents, vault } = recorder;
@@ -103,12 +105,17 @@ export async function render(
 
   let output = same?.output;
   if (!output) {
-    const { objects, sourceTypes, unstableFields } = await prepared.render();
+    const rendered = await prepared.render();
+    const unstableFields = postpones ? undefined : await rendered.findUnstable?.();
     output = documents.write<RenderOutput>({
-      objects: objects.map((object) => vault.storeManifest(object)),
-      sourceTypes,
-      unstableFields,
+      objects: rendered.objects.map((object) => vault.storeManifest(object)),
+      sourceTypes: rendered.sourceTypes,
+      unstableFields: unstableFields ?? [],
+      ...(postpones && rendered.findUnstable && { unchecked: true }),
     });
+    if (postpones) deps.sources.secondRenders.postpone(inputs + output, rendered);
+  } else if (!postpones) {
+    output = await checkedOutput(job, { inputs, output }, () => prepared.render());
   }
   const { exclusions, inclusions } = setup.settings;
   const placement = fingerprint([setup.cluster.server, setup.destinationNamespace, exclusions, inclusions]);
@@ -117,6 +124,24 @@ export async function render(
   const manifests = holds ? same.manifests : documents.write(await place(job, documents.read(output)));
   const commits = prepared.commits.map(commitForRecord);
   return { revisions, commits, sourceTypes: documents.read(output).sourceTypes, inputs, output, placement, manifests };
+}
+
+/** The same manifests, with their unstable fields. */
+export async function checkedOutput(
+  { deps, recorder: { documents } }: Job,
+  { inputs, output }: Pick<Render, 'inputs' | 'output'>,
+  renderAfresh: () => Promise<Rendered>,
+): Promise<Digest<RenderOutput>> {
+  const { unchecked, ...known } = documents.read(output);
+  if (!unchecked) return output;
+  const unstableFields = await deps.sources.secondRenders.fields(inputs + output, renderAfresh);
+  deps.sources.secondRenders.forget(inputs + output);
+  return documents.write<RenderOutput>({ ...known, unstableFields });
+}
+
+/** Only a render of the spec's sources is ever on record as `unchecked`. */
+export async function renderSpecAt(job: Job, { revisions }: Render): Promise<Rendered> {
+  return (await prepareSources(job, await revealedSources(job), revisions)).render();
 }
 
 /** What goes on record with a render for the decider to judge. `asked` are the revisions that a request named. */
