@@ -5,6 +5,7 @@ import type { StoreOptions } from '../infra/config/options.js';
 import { clusterKeyStore } from '../infra/keys/cluster-key-store.js';
 import { fileKeyStore, Keyring } from '../infra/keys/keyring.js';
 import { openDatabase } from '../infra/log/database.js';
+import { catchUpKeys } from '../infra/log/keys-in-use.js';
 import { createStore, type Store } from '../infra/log/store.js';
 import type { Logger } from '../lib/logger.js';
 
@@ -20,7 +21,13 @@ export async function openExistingStore(
   }
   const keyring = await existingKeys(options, logger);
   const db = await openDatabase(databaseUrl ? { url: databaseUrl } : { dataDir }, logger);
-  return createStore(db, keyring, logger, options.archiveFrom);
+  try {
+    await catchUpKeys({ db, keyring });
+    return createStore(db, keyring, logger, options.archiveFrom);
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
 }
 
 async function existingKeys(options: StoreOptions, logger: Logger): Promise<Keyring> {

@@ -98,7 +98,7 @@ it.concurrent('rotates the Secret under several processes, and changes nothing e
   }
 });
 
-it.concurrent("rotates a data directory's keys, which open it after a kill", async () => {
+it.concurrent("rotates a data directory's keys, which then open a backup from before", async () => {
   const stage = new Stage();
   await stage.prepare({ embedded: true });
   const server = await stage.launch();
@@ -106,11 +106,15 @@ it.concurrent("rotates a data directory's keys, which open it after a kill", asy
     const app = await stage.application({ manifests: [secret('login', { password: 'hunter2' })] });
     await app.operation(1);
 
+    const dataDir = ['--data-dir', join(server.home, 'data')];
+    expect(await runSynclog(['backup', ...dataDir, '--out', file('backup')])).toMatchObject({ code: 0 });
+
     expect(await server.cli(['keys', 'rotate'])).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('Sealed 1 value and 0 sessions again.'),
     });
     await server.kill();
+    expect(await runSynclog(['restore', file('backup'), ...dataDir, '--replace'])).toMatchObject({ code: 0 });
     await server.start();
 
     const { knownIds } = new Keyring(readFileSync(join(server.home, 'data/keys.json'), 'utf8'));

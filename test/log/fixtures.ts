@@ -9,7 +9,8 @@ import { generateKeys, Keyring } from '../../src/infra/keys/keyring.js';
 import { uniqueName } from '../support/wait.js';
 
 export const logger = createLogger(process.env.SYNCLOG_LOG_LEVEL ?? 'silent');
-export const keyring = new Keyring(generateKeys());
+export const keys = generateKeys();
+export const keyring = new Keyring(keys);
 
 export function event(type: string, data: unknown = {}, more: Partial<UnrecordedEvent> = {}): UnrecordedEvent {
   return { type, schema: 1, time: '2026-01-05T10:00:00.123Z', operation: null, actor: 'tester', data, ...more };
