@@ -6,6 +6,7 @@ import { type GitRepository, type GitServer, startGitServer } from '../../dev/gi
 import { chartFolder, helm, HelmRelease } from '../../dev/helm-release.js';
 import type { Json } from '../../dev/kube-api.js';
 import { repositoryRoot } from '../../dev/paths.js';
+import { runOrThrow } from '../../dev/processes.js';
 import { SAMPLES, syncSample } from '../../dev/samples.js';
 import { runSynclog } from '../../dev/synclog.js';
 import { pathWithTools } from '../../dev/tools.js';
@@ -69,8 +70,17 @@ describe('the chart with no values', () => {
     expect(await metricsOf(pod)).toMatch(/^synclog_render_sandboxed 0$/m);
   });
 
+  it('is backed up by a command that has only the variable of its data directory', async () => {
+    const out = join(pod.volumes.tmp!, 'synclog.backup');
+    const env = { SYNCLOG_DATA_DIR: join(pod.volumes.data!, 'data') };
+    expect(await runSynclog(['backup', '--out', out], { env })).toMatchObject({ code: 0 });
+    expect(await runSynclog(['restore', '--check', out])).toMatchObject({ code: 0 });
+  });
+
   it('has its history after the pod is killed', async () => {
     await pod.process.kill();
+    // As the kubelet does for `fsGroup`, on a volume that was restored.
+    await runOrThrow('chmod', ['-R', 'g+rwX', pod.volumes.data!]);
     await pod.process.start();
     await eventually(async () => expect(await history()).toMatch(/helm.*Succeeded/));
   });
