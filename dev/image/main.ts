@@ -39,8 +39,8 @@ async function checkFiles(container: string, { env, workingDir }: Image): Promis
   console.log(await inside('du', '-sm', '/app', '/opt/tools'));
 }
 
-const { values } = parseArgs({ options: { 'local-bases': { type: 'boolean' } } });
-buildImage(TAG, repositoryRoot, values['local-bases'] ? await localBases() : []);
+const { values } = parseArgs({ options: { 'local-bases': { type: 'boolean' }, 'skip-build': { type: 'boolean' } } });
+if (!values['skip-build']) buildImage(TAG, repositoryRoot, values['local-bases'] ? await localBases() : []);
 await withContainer(TAG, async (container) => {
   const image = await imageIn(container);
   await checkFiles(container, image);
