@@ -42,6 +42,17 @@ persistence:
   # A claim of your own, such as one that a snapshot was restored into.
   existingClaim: ''
 
+# Moves old events out of the database on a schedule. The embedded pod does it, or else the watchers.
+archive:
+  # s3://BUCKET/PREFIX, or a folder that extraVolumes gives every pod.
+  to: ''
+  # The age at which events are archived, such as 90d.
+  after: ''
+  every: 24h
+  # With postgresql: a Secret with the URL of the role synclog_archiver.
+  existingSecret: ''
+  key: url
+
 # Each role also takes serviceAccountAnnotations and podLabels, which are added to those for all.
 roles:
   embedded:

@@ -103,6 +103,17 @@ spec:
             secretKeyRef: { name: {{ quote $secret }}, key: {{ . }} }
         {{- end }}
         {{- end }}
+        {{- /* The credentials that can free events stay out of the pods that run repositories' tools. */}}
+        {{- if and $values.archive.to (has $role (list "watcher" "embedded")) }}
+        {{- range list "to" "after" "every" }}
+        - { name: SYNCLOG_ARCHIVE_{{ upper . }}, value: {{ get $values.archive . | quote }} }
+        {{- end }}
+        {{- with $values.archive.existingSecret }}
+        - name: SYNCLOG_ARCHIVE_DATABASE_URL
+          valueFrom:
+            secretKeyRef: { name: {{ quote . }}, key: {{ quote $values.archive.key }} }
+        {{- end }}
+        {{- end }}
       envFrom:
         {{- with $values.existingSecret }}
         - secretRef: { name: {{ quote . }} }

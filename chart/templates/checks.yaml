@@ -18,13 +18,32 @@
 {{- fail "persistence.existingClaim is for the embedded database, and cannot go with postgresql.existingSecret" }}
 {{- end }}
 
+{{- with .Values.archive }}
+{{- if ne (empty .to) (empty .after) }}
+{{- fail "archive.to and archive.after go together" }}
+{{- end }}
+{{- if ne (empty .existingSecret) (empty (and .to $.Values.postgresql.existingSecret)) }}
+{{- fail "archive.existingSecret is needed for archive.to on PostgreSQL, and only for that" }}
+{{- end }}
+{{- if hasPrefix "/" .to }}
+{{- $folder := printf "%s/" (clean .to) }}{{ $lasts := false }}
+{{- $embedded := empty $.Values.postgresql.existingSecret }}
+{{- range concat $.Values.extraVolumeMounts (ternary (list (dict "mountPath" "/var/lib/synclog")) list $embedded) }}
+{{- $lasts = or $lasts (hasPrefix (printf "%s/" (clean .mountPath)) $folder) }}
+{{- end }}
+{{- if not $lasts }}
+{{- fail "archive.to is on no volume of extraVolumeMounts, so the archive would be lost with the pod" }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- if and .Values.monitoring.enabled .Values.networkPolicy.enabled (not .Values.networkPolicy.metricsFrom) }}
 {{- fail "monitoring.enabled needs networkPolicy.metricsFrom, or Prometheus cannot reach the pods" }}
 {{- end }}
 
 {{- $own := include "synclog.ownSettings" . | fromYaml }}
 {{- range $name, $_ := .Values.settings }}
-{{- if or (hasKey $own $name) (has $name (list "HOME" "SYNCLOG_ROLES" "SYNCLOG_KAFKA_BROKERS")) }}
+{{- if or (hasKey $own $name) (has $name (list "HOME" "SYNCLOG_ROLES" "SYNCLOG_KAFKA_BROKERS" "SYNCLOG_ARCHIVE_TO")) }}
 {{- fail (printf "settings.%s is set by the chart, or by another of its values" $name) }}
 {{- end }}
 {{- if regexMatch "_(TOKEN|PASSWORD|SECRET|SECRET_ACCESS_KEY|DATABASE_URL)$" $name }}

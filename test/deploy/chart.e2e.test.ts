@@ -6,6 +6,7 @@ import { type GitRepository, type GitServer, startGitServer } from '../../dev/gi
 import { chartFolder, helm, HelmRelease } from '../../dev/helm-release.js';
 import type { Json } from '../../dev/kube-api.js';
 import { repositoryRoot } from '../../dev/paths.js';
+import { archiverUrl } from '../../dev/postgres.js';
 import { runOrThrow } from '../../dev/processes.js';
 import { SAMPLES, syncSample } from '../../dev/samples.js';
 import { runSynclog } from '../../dev/synclog.js';
@@ -97,7 +98,7 @@ describe('the chart with no values', () => {
   });
 });
 
-describe('the chart with PostgreSQL, Kafka and a sandbox', () => {
+describe('the chart with PostgreSQL, Kafka, an archive and a sandbox', () => {
   const token = uniqueName('token');
   let release: HelmRelease;
   let values: Json;
@@ -107,13 +108,17 @@ describe('the chart with PostgreSQL, Kafka and a sandbox', () => {
     const namespace = uniqueName('roles');
     release = new HelmRelease(cluster, namespace);
     await release.createNamespace();
-    await cluster.api.create(secret('database', { url: await freshDatabase() }, { namespace }));
+    const url = await freshDatabase();
+    await cluster.api.create(secret('database', { url, archiver: await archiverUrl(url) }, { namespace }));
     await cluster.api.create(secret('more', { SYNCLOG_ADMIN_TOKEN: token }, { namespace }));
     values = {
       existingSecret: 'more',
       postgresql: { existingSecret: 'database' },
       kafka: { brokers: (await sharedKafka()).brokers, topicPrefix: namespace },
       sandbox: { seccompProfile: 'synclog.json', appArmorProfile: 'synclog', hostUsers: false },
+      archive: { to: '/archive', after: '90d', existingSecret: 'database', key: 'archiver' },
+      extraVolumes: [{ name: 'archive', persistentVolumeClaim: { claimName: 'archive' } }],
+      extraVolumeMounts: [{ name: 'archive', mountPath: '/archive' }],
       roles: { worker: { maxReplicas: 4 } },
       networkPolicy: { metricsFrom: [{ namespaceSelector: {} }], egress: [{ ports: [{ port: 443 }] }] },
     };

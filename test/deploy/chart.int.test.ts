@@ -8,6 +8,7 @@ import { repositoryRoot } from '../../dev/paths.js';
 import { kustomize, parseManifests } from './manifests.js';
 
 const postgresql = { existingSecret: 'database' };
+const archive = { to: 's3://records/synclog', after: '90d' };
 const kafka = { brokers: ['kafka:9092'] };
 
 async function render(values: Json): Promise<Manifest[]> {
@@ -107,6 +108,12 @@ describe('the chart', () => {
     });
   });
 
+  it("gives the archiver's credentials only to the watchers", async () => {
+    const manifests = await render({ postgresql, kafka, archive: { ...archive, existingSecret: 'archiver' } });
+    const holders = manifests.filter((one) => JSON.stringify(one).includes('SYNCLOG_ARCHIVE_DATABASE_URL'));
+    expect(holders.map(({ metadata }) => metadata.name)).toEqual(['synclog-watcher']);
+  });
+
   it('admits only its own namespace to the API, and nobody for an empty list', async () => {
     const ingressOf = async (values: Json) =>
       (await render(values))
@@ -126,6 +133,8 @@ describe('the chart', () => {
     [{ postgresql, kafka: { ...kafka, sasl: { mechanism: 'plain' } } }, 'go together'],
     [{ postgresql, roles: { worker: { maxReplicas: 4 } } }, 'maxReplicas needs kafka.brokers'],
     [{ postgresql, persistence: { existingClaim: 'data' } }, 'existingClaim is for the embedded database'],
+    [{ postgresql, archive }, 'archive.existingSecret is needed'],
+    [{ archive: { ...archive, to: '/tmp/archive' } }, 'would be lost with the pod'],
     [{ monitoring: { enabled: true } }, 'needs networkPolicy.metricsFrom'],
     [{ settings: { SYNCLOG_PORT: 80 } }, 'settings.SYNCLOG_PORT is set by the chart'],
     [{ settings: { SYNCLOG_ADMIN_TOKEN: 'x' } }, 'would go into a ConfigMap'],
