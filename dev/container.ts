@@ -87,7 +87,8 @@ export async function startContainer(cluster: Cluster, pod: Json, image: Image):
     ...container.volumeMounts.flatMap(({ name, mountPath, readOnly }: Json) => [
       readOnly ? '--ro-bind' : '--bind',
       volumes[name],
-      mountPath,
+      // Debian's /var/run is an absolute link, which bubblewrap does not follow into the new root.
+      image.root ? mountPath.replace(/^\/var\/run\//, '/run/') : mountPath,
     ]),
     // Last, since a checkout that stands in for an image may lie below /tmp.
     ...(image.mounts ?? []),
