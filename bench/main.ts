@@ -2,6 +2,7 @@ import { MissingToolError } from '../dev/tools.js';
 import { parseCommandLine, type Scenario } from './options.js';
 import { printMachine } from './report.js';
 import { appends } from './scenarios/appends.js';
+import { busy } from './scenarios/busy.js';
 import { chain } from './scenarios/chain.js';
 import { fleet } from './scenarios/fleet.js';
 import { history } from './scenarios/history.js';
@@ -42,6 +43,11 @@ const scenarios: Record<string, Scenario> = {
     summary: 'a first sync, and restarts with all in sync (--apps 10000)',
   },
   appends: { run: appends, takes: ['modes'], summary: 'the most that the log takes in a second' },
+  busy: {
+    run: busy,
+    takes: [...ENGINE, 'modes', 'apps', 'foreign'],
+    summary: "a start beside other people's ConfigMaps (--apps 300 --foreign 10000)",
+  },
   'large-app': {
     run: largeApp,
     takes: [...ENGINE, 'modes', 'resources'],

@@ -8,6 +8,7 @@ export interface BenchOptions {
   runs?: number;
   modes?: Mode[];
   resources?: number;
+  foreign?: number;
   syncs?: number;
   commits?: number;
   latency?: number;
@@ -42,6 +43,7 @@ export function parseCommandLine(scenarios: Record<string, Scenario>): [Scenario
     .option('--runs <count>', 'measurements of each kind, each on fresh servers', count)
     .option('--modes <list>', `any of ${Object.keys(MODES).join(',')}`, modes)
     .option('--resources <count>', 'resources of the large application', count)
+    .option('--foreign <count>', 'ConfigMaps that belong to no application', count)
     .option('--syncs <count>', 'earlier syncs in the long history', count)
     .option('--commits <count>', 'steady commits', count)
     .option('--latency <ms>', 'added to every answer that the workers get from the API server', count)

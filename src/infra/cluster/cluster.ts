@@ -1,5 +1,5 @@
 import type { ClusterInfo } from '../../domain/events/values.js';
-import { type JsonObject, listAt, textAt } from '../../lib/json.js';
+import { type JsonObject, listAt, textAt, valueAt } from '../../lib/json.js';
 import {
   type GroupKind,
   formatRef,
@@ -14,6 +14,8 @@ import { DryRunSupport } from './dry-run-support.js';
 import { classify, isObjectMissing, RequestFailedError } from './failures.js';
 
 const PAGE_SIZE = 250;
+/** Of a list that may be given up. It is a sample, and must be cheap where the objects are large. */
+const FIRST_PAGE_SIZE = 100;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const VERSION_MAX_AGE_MS = 60_000;
 
@@ -24,6 +26,8 @@ export interface ListOptions {
   metadataOnly?: boolean;
   impersonate?: string;
   signal?: AbortSignal;
+  /** Asked before each further page, with the number of objects left, or 0 if the server does not tell. */
+  wantsRest?: (remaining: number) => boolean;
 }
 
 export class Cluster {
@@ -104,7 +108,7 @@ export class Cluster {
   /** Lists a page at a time, and gives the resourceVersion of the whole list. */
   async forEach(api: ApiResource, options: ListOptions, visit: (object: KubeObject) => void): Promise<string> {
     const type = { apiVersion: joinApiVersion(api.group, api.version), kind: api.kind };
-    const query: Record<string, string> = { ...selectorsOf(options), limit: String(PAGE_SIZE) };
+    const query: Record<string, string> = { ...selectorsOf(options), limit: String(options.wantsRest ? FIRST_PAGE_SIZE : PAGE_SIZE) };
     const path = pathOf(api, options.namespace ?? '');
     const accept = options.metadataOnly ? METADATA_ONLY : undefined;
     for (;;) {
@@ -113,7 +117,10 @@ export class Cluster {
       if (!succeeded(response)) throw new RequestFailedError(`list of ${api.plural}`, classify(response, api));
       for (const item of listAt(response.body, 'items')) visit(Object.assign(item as JsonObject, type) as KubeObject);
       query.continue = textAt(response.body, 'metadata', 'continue') ?? '';
-      if (!query.continue) return textAt(response.body, 'metadata', 'resourceVersion') ?? '';
+      query.limit = String(PAGE_SIZE);
+      const remaining = Number(valueAt(response.body, 'metadata', 'remainingItemCount') ?? 0);
+      if (!query.continue || options.wantsRest?.(remaining) === false)
+        return textAt(response.body, 'metadata', 'resourceVersion') ?? '';
     }
   }
 

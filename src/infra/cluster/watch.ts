@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Json, textAt, valueAt } from '../../lib/json.js';
 import { type GroupKind, type KubeObject, refOf, resourceKey } from '../../domain/resource.js';
 import { isWarmingUp, type KubeResponse } from './client.js';
-import { type Cluster, selectorsOf } from './cluster.js';
+import { type Cluster, type ListOptions, selectorsOf } from './cluster.js';
 import { type ApiResource, pathOf } from './discovery.js';
 import { classify, RequestFailedError } from './failures.js';
 
@@ -21,6 +21,10 @@ export interface WatchTarget extends GroupKind {
 export interface WatchHandler {
   changed(object: KubeObject): void;
   deleted(object: KubeObject): void;
+  /** A list begins. */
+  listing?(): void;
+  /** False ends the list before its next page. `listed` then has the keys so far, and the watch goes on as ever. */
+  wantsRest?: ListOptions['wantsRest'];
   /**
    * A list is complete: these are the `resourceKey`s of all that exists, and each has gone to `changed`. A kind that
    * is not served is an empty list with the resourceVersion ''.
@@ -88,7 +92,9 @@ class Watch {
 
   private async list(api: ApiResource): Promise<void> {
     const keys = new Set<string>();
-    this.resourceVersion = await this.cluster.forEach(api, { ...this.target, signal: this.signal }, (object) => {
+    const options = { signal: this.signal, wantsRest: this.handler.wantsRest, ...this.target };
+    this.handler.listing?.();
+    this.resourceVersion = await this.cluster.forEach(api, options, (object) => {
       this.signal.throwIfAborted();
       keys.add(resourceKey(refOf(object)));
       this.handler.changed(object);

@@ -147,7 +147,7 @@ export class Resources {
       if (known === undefined) return [];
       const watched = this.follow(stream, cluster, tracked, key);
       if (watched.unsettled.has(key)) this.dirty.add(stream);
-      const change = writing || watched.unsettled.has(key) ? undefined : watched.watch.changeSince(key, known);
+      const change = writing || watched.unsettled.has(key) ? undefined : watched.watch.changeSince(key, resource, known);
       if (change === undefined || this.isHeldBack(stream, key, state, tracked, change)) return [];
       const { observation: live = null, manager = null } = change ?? {};
       const caller = live ? callerBehind(tracked, manager) : deleterOf(tracked);
@@ -223,10 +223,12 @@ export class Resources {
   ): Watched {
     const { deps, logger } = this.watcher;
     const { inspector } = deps;
+    const followers: Watched['followers'] = new Map();
     const watch = new KindWatch(
       cluster,
       target,
       {
+        followed: followers,
         observe: (object) => inspector.observe(object, this.watcher.snapshot().settings.value),
         changed: (key) => {
           for (const { stream } of watched.followers.get(key) ?? []) this.touch(stream);
@@ -240,7 +242,7 @@ export class Resources {
       },
       logger.child({ cluster: cluster.info.server, kind: target.kind }),
     );
-    const watched: Watched = { watch, followers: new Map(), unsettled: new Set(), hasReportedOutage: false };
+    const watched: Watched = { watch, followers, unsettled: new Set(), hasReportedOutage: false };
     this.watches.set(name, watched);
     return watched;
   }
@@ -260,6 +262,7 @@ function streamsOf({ followers }: Watched): Set<string> {
 function leave(follower: Followed): void {
   const { watched, key } = follower;
   const others = watched.followers.get(key)?.filter((other) => other !== follower) ?? [];
-  if (others.length > 0) watched.followers.set(key, others);
-  else watched.followers.delete(key);
+  if (others.length > 0) return void watched.followers.set(key, others);
+  watched.followers.delete(key);
+  watched.watch.forget(key);
 }
