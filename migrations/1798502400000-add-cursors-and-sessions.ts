@@ -1,6 +1,7 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { DROP_SNAPSHOTS, EARLIER_SNAPSHOTS, PROJECTION_SNAPSHOTS } from './parts/snapshots.js';
 import { ARCHIVE, DROP_ARCHIVE } from './parts/archive.js';
+import { DROP_WATCHERS, WATCHERS } from './parts/watchers.js';
 
 const CURSORS = `
   CREATE TABLE cursors (
@@ -38,6 +39,10 @@ const PASSES_FENCE = `
     IF fence ? 'head' THEN RETURN (fence->>'head')::bigint = head; END IF;
     IF fence ? 'version' THEN RETURN true; END IF;
     -- The lock makes a takeover wait for this commit, so that the next holder reads all that this one wrote.
+    IF fence ? 'shard' THEN
+      PERFORM FROM shards WHERE name = fence#>>'{shard,name}' AND term = (fence#>>'{shard,term}')::bigint FOR SHARE;
+      IF NOT FOUND THEN RETURN false; END IF;
+    END IF;
     PERFORM FROM leases WHERE name = fence#>>'{lease,name}' AND term = (fence#>>'{lease,term}')::bigint FOR SHARE;
     RETURN FOUND;
   END $$`;
@@ -66,6 +71,7 @@ const INVESTIGATING = `
 
 export class AddCursorsAndSessions1798502400000 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
+    for (const statement of WATCHERS) await runner.query(statement);
     for (const statement of [CURSORS, SESSIONS, PASSES_FENCE, NOTICES, INVESTIGATING]) await runner.query(statement);
     for (const statement of [EARLIER_SNAPSHOTS, PROJECTION_SNAPSHOTS]) await runner.query(statement);
     await runner.query(ARCHIVE);
@@ -74,6 +80,7 @@ export class AddCursorsAndSessions1798502400000 implements MigrationInterface {
   async down(runner: QueryRunner): Promise<void> {
     await runner.query(DROP_SNAPSHOTS);
     await runner.query(DROP_ARCHIVE);
+    await runner.query(DROP_WATCHERS);
     await runner.query('DROP INDEX events_by_notice, notices_by_cause');
     await runner.query('DROP INDEX writes_by_namespace, states_by_stream, timeline_by_time');
     await runner.query('DROP FUNCTION namespace_touched, text_member');

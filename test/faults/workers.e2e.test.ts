@@ -210,12 +210,11 @@ describe('a worker that gets SIGTERM in a rollout', () => {
   });
 });
 
-describe('the active watcher and relay, when killed', () => {
-  it('are replaced by their standbys, with the unwatched time on record', async () => {
+describe('a watcher and the active relay, when killed', () => {
+  it('are replaced by the other replicas, with the unwatched time on record', async () => {
     const [watcher, relay] = [await rig.installation.pod('watcher'), await rig.installation.pod('relay')];
     await Promise.all([watcher.start(), relay.start()]);
-    expect(await watcher.metric('synclog_watcher_active')).toBe(0);
-    expect(await watcher.samples('argocd_app_info')).toEqual([]);
+    await patiently(async () => (await watcher.metric('synclog_watcher_active')) === 1);
 
     const before = await rig.head();
     await rig.amidRollout(() => Promise.all([rig.watcher.kill(), rig.relay.kill()]));
@@ -229,7 +228,7 @@ describe('the active watcher and relay, when killed', () => {
     await rig.expectNothingLost();
 
     const [{ time, data }] = ofType(await rig.events(before), 'WatchStarted');
-    reportTime('From a killed watcher to its standby watching', killedAt, time);
+    reportTime('From a killed watcher to another watching its shards', killedAt, time);
     expect(Date.parse(data.unwatchedSince)).toBeLessThanOrEqual(killedAt.getTime());
     const [firstStart] = ofType(await rig.events(), 'WatchStarted');
     expect(Date.parse(data.unwatchedSince)).toBeGreaterThan(new Date(firstStart.time).getTime());

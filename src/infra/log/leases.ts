@@ -16,6 +16,14 @@ export interface Lease {
 
 export type Lead = (grant: LeaseGrant, lost: AbortSignal) => Promise<void>;
 
+/** How a lease is kept in the database. Without a `ttlMs` it never expires. */
+export interface LeaseRow {
+  name: string;
+  acquire(ttlMs: number | null): Promise<LeaseGrant | undefined>;
+  renew(grant: LeaseGrant, ttlMs: number): Promise<boolean>;
+  release(grant: LeaseGrant): Promise<unknown>;
+}
+
 export interface LeaseTiming {
   ttlMs: number;
   /** Less than `ttlMs`, so that a holder gives up before a rival can begin. */
@@ -43,8 +51,18 @@ const RELEASE = "UPDATE leases SET term = term + 1, expires_at = '-infinity' WHE
  * Calls `lead` each time that this process gets the lease, which it keeps until `lost` fires or `lead` rejects.
  * It is a row and not a session lock, since a frozen process keeps its session.
  */
-export function holdLease(db: Database, name: string, logger: Logger, lead: Lead, timing = TIMING): Lease {
-  return new LeaseHolder(db, name, logger.child({ lease: name }), lead, timing);
+export function holdLease(db: Database, lease: string | LeaseRow, logger: Logger, lead: Lead, timing = TIMING): Lease {
+  const row = typeof lease === 'string' ? exclusiveRow(db, lease) : lease;
+  return new LeaseHolder(db, row, logger.child({ lease: row.name }), lead, timing);
+}
+
+function exclusiveRow(db: Database, name: string): LeaseRow {
+  return {
+    name,
+    acquire: async (ttlMs) => (await db.query<LeaseGrant>(ACQUIRE, [name, ttlMs]))[0],
+    renew: async ({ term }, ttlMs) => (await db.query(RENEW, [name, ttlMs, term])).length > 0,
+    release: ({ term }) => db.query(RELEASE, [name, term]),
+  };
 }
 
 class LeaseHolder implements Lease {
@@ -57,7 +75,7 @@ class LeaseHolder implements Lease {
 
   constructor(
     private readonly db: Database,
-    private readonly name: string,
+    private readonly row: LeaseRow,
     private readonly logger: Logger,
     private readonly lead: Lead,
     private readonly timing: LeaseTiming,
@@ -84,10 +102,10 @@ class LeaseHolder implements Lease {
     while (!signal.aborted) {
       try {
         const asked = performance.now();
-        const [grant] = await this.db.query<LeaseGrant>(ACQUIRE, [this.name, ttlMs]);
+        const grant = await this.row.acquire(ttlMs);
         if (grant) {
           if (!signal.aborted) await (this.leading = this.hold(grant, asked));
-          await this.db.query(RELEASE, [grant.name, grant.term]);
+          await this.row.release(grant);
           // Leaves a rival the first try.
           await pause(this.timing.retryMs, signal);
         }
@@ -120,8 +138,9 @@ class LeaseHolder implements Lease {
       if (tenure.signal.aborted) return;
       try {
         const asked = performance.now();
-        const renewed = await this.db.query(RENEW, [grant.name, this.timing.ttlMs, grant.term]);
-        if (renewed.length === 0) this.lose(tenure, 'another process took it');
+        if (!(await this.row.renew(grant, this.timing.ttlMs))) this.lose(tenure, 'another process took it');
+        // After a freeze, the answer may be read before the overdue timer has fired.
+        if (!this.active) this.lose(tenure, 'it was not renewed in time');
         if (!tenure.signal.aborted) this.trust(asked, tenure);
       } catch (err) {
         this.logger.debug({ err }, 'Could not renew the lease');

@@ -1,28 +1,34 @@
 import { Informer } from '../../infra/cluster/informer.js';
 import { isInScope, namespacesToWatch } from '../../domain/policy/scope.js';
 import type { KubeObject } from '../../domain/resource.js';
-import type { ApplicationId } from '../../domain/streams.js';
+import { type ApplicationId, PROJECT_STREAMS, SYSTEM_STREAM } from '../../domain/streams.js';
 import type { LeaseGrant } from '../../infra/log/leases.js';
+import { Shards } from '../../infra/log/shards.js';
+import type { WatcherGroup } from '../../infra/log/watcher-group.js';
 import { pause, untilAborted } from '../../lib/pause.js';
 import { messageOf } from '../../lib/logger.js';
 import type { Recorder } from '../../streams/store/recorder.js';
-import { Applications } from './applications.js';
-import { Causes } from './causes.js';
-import { PolicyRecorder } from './policy.js';
-import { Poller } from './poller.js';
-import { Sets } from './sets/sets.js';
 import type { WatchContext, WatcherDeps } from './watch-context.js';
-import { Dependencies } from './dependencies.js';
 import { Heartbeat } from './heartbeat.js';
-import { ensureDefaultProject, Projects } from './projects.js';
-import { Resources } from './resources.js';
+import { ensureDefaultProject } from './projects.js';
 import { ConfigSnapshot } from './config-snapshot.js';
+import { SETTINGS_SHARD, shardOfCluster, shardOfStream, shardsByKind } from './shard-names.js';
+import { WatcherParts } from './watcher-parts.js';
 
 const TICK_MS = 250;
+const BALANCE_MS = 500;
 const GROUP = 'argoproj.io';
 const LISTING = 'it has not listed the Applications, projects and settings yet';
 
-/** The work of the active watcher, from taking the lease to losing it. */
+export interface Tenure {
+  group: WatcherGroup;
+  lease: LeaseGrant;
+  ended: AbortSignal;
+  /** Unlike `ended`, it is right just after a freeze. */
+  isTrusted(): boolean;
+}
+
+/** The work of a watcher, from joining the others in the lease to losing it. */
 export class ActiveWatcher implements WatchContext {
   readonly deps: WatcherDeps['deps'];
   readonly store: WatcherDeps['store'];
@@ -30,30 +36,42 @@ export class ActiveWatcher implements WatchContext {
   readonly controlOptions: WatcherDeps['controlOptions'];
   readonly pollIntervalMs: number | undefined;
   readonly projects: Informer;
+  readonly ended: AbortSignal;
   /** Why it is not watching; null while it is. */
   problem: string | null = 'it is starting';
   private readonly informers: Informer[];
   private currentSnapshot: ConfigSnapshot | undefined;
-  private readonly policy = new PolicyRecorder(this);
+  private readonly shards: Shards;
+  private readonly heartbeat: Heartbeat;
   private hasConfigChanged = true;
-  private applicationSync: Applications | undefined;
-  private sets: Sets | undefined;
+  private parts: WatcherParts | undefined;
 
   constructor(
     { deps, store, logger, controlOptions, pollIntervalMs }: WatcherDeps,
-    private readonly lease: LeaseGrant,
-    readonly ended: AbortSignal,
+    private readonly tenure: Tenure,
   ) {
     this.deps = deps;
     this.store = store;
     this.logger = logger;
     this.controlOptions = controlOptions;
     this.pollIntervalMs = pollIntervalMs;
+    this.ended = tenure.ended;
+    this.heartbeat = new Heartbeat(this, tenure.lease);
+    this.shards = new Shards(store.db, tenure.group, {
+      prepare: () => deps.applications.catchUp(),
+      gained: (names, abandonedAt) => {
+        logger.debug({ shards: names }, 'Took shards');
+        this.heartbeat.noteGap(abandonedAt ?? null);
+        this.parts?.gained(names);
+      },
+      leaving: async (names) => {
+        logger.debug({ shards: names }, 'Giving up shards');
+        await this.parts?.leaving(names);
+      },
+    });
     const { clusters, scope } = deps;
     const onApplication = (application: KubeObject, deleted: boolean): void => {
-      if (!this.isOurs(application)) return;
-      this.applicationSync?.watched(application, deleted);
-      this.sets?.applicationChanged(application, deleted);
+      if (this.isOurs(application)) this.parts?.applicationChanged(application, deleted);
     };
     this.informers = namespacesToWatch(scope).map(
       (namespace) =>
@@ -75,8 +93,21 @@ export class ActiveWatcher implements WatchContext {
     return this.informers.map((informer) => informer.get(namespace, name)).find((found) => found && this.isOurs(found));
   }
 
-  recorder(stream: string): Recorder {
-    return this.deps.recorders.open(stream, { lease: this.lease });
+  serves(stream: string): boolean {
+    return this.holds(shardOfStream(stream));
+  }
+
+  watches(server: string): boolean {
+    return this.holds(shardOfCluster(server));
+  }
+
+  heldShards(): string[] {
+    return this.shards.names().filter((shard) => this.holds(shard));
+  }
+
+  recorder(stream: string, shard?: string): Recorder {
+    shard ??= stream === SYSTEM_STREAM || stream.startsWith(PROJECT_STREAMS) ? SETTINGS_SHARD : shardOfStream(stream);
+    return this.deps.recorders.open(stream, { lease: this.tenure.lease, shard: this.shards.grantOf(shard) });
   }
 
   async run(): Promise<void> {
@@ -89,6 +120,10 @@ export class ActiveWatcher implements WatchContext {
       unsubscribe();
       for (const informer of [...this.informers, this.projects]) informer.stop();
     }
+  }
+
+  private holds(shard: string): boolean {
+    return this.shards.has(shard) && !this.ended.aborted && this.tenure.isTrusted();
   }
 
   private isOurs({ metadata }: KubeObject): boolean {
@@ -128,53 +163,42 @@ export class ActiveWatcher implements WatchContext {
     return LISTING;
   }
 
+  /** It asks for shards only now that it has listed and loaded all, so that they do not wait for that. */
   private async watch(): Promise<void> {
-    const { deps, ended } = this;
-    const [heartbeat, projects, poller, resources] = [
-      new Heartbeat(this),
-      new Projects(this),
-      new Poller(this),
-      new Resources(this),
-    ];
-    const causes = new Causes(this);
-    await heartbeat.note(true);
-    // A refresh that was asked for again while the first was being served leaves no trace, so one more look follows each.
-    const applications = (this.applicationSync = new Applications(this, (id) => poller.pollSoon(id)));
-    const sets = (this.sets = new Sets(this, namespacesToWatch(deps.scope)));
-    const dependencies = new Dependencies(this);
-    const unsubscribe = deps.applications.subscribe((events) => {
-      dependencies.logged(events);
-      sets.logged(events);
-      applications.logged(events);
-      resources.logged(events);
-    });
+    const { deps, ended, heartbeat } = this;
+    await this.tenure.group.announceReady();
+    await this.balance();
+    await heartbeat.note(true, this.holds(SETTINGS_SHARD));
+    const parts = (this.parts = new WatcherParts(this, namespacesToWatch(deps.scope)));
+    void this.keepBalancing();
 
-    let settings = this.snapshot().settings.digest;
-    let mustRecordProjects = true;
     while (!ended.aborted) {
       this.problem = this.isWatching ? null : 'it cannot watch the cluster';
       if (this.hasConfigChanged) {
-        [this.hasConfigChanged, mustRecordProjects] = [false, true];
-        applications.lookAtAll();
-        sets.lookAtAll();
-        if (settings !== this.snapshot().settings.digest) resources.restart();
-        settings = this.snapshot().settings.digest;
+        this.hasConfigChanged = false;
+        parts.configChanged();
       }
-      poller.tick();
-      resources.tick();
-      causes.tick();
+      parts.tick();
       try {
-        await heartbeat.note(this.isWatching);
-        if (mustRecordProjects) await Promise.all([projects.record(), this.policy.record()]);
-        mustRecordProjects = false;
-        await projects.releaseUnused();
+        await heartbeat.note(this.isWatching, this.holds(SETTINGS_SHARD));
+        if (this.holds(SETTINGS_SHARD)) await parts.recordSettings();
       } catch (err) {
         this.logger.debug({ err }, 'Could not record the projects');
       }
       await pause(TICK_MS, ended);
     }
-    unsubscribe();
-    resources.stop();
-    await Promise.all([applications.stop(), sets.stop(), dependencies.stop()]);
+    this.parts = undefined;
+    await parts.stop();
+  }
+
+  private balance(): Promise<void> {
+    return this.shards.balance(shardsByKind(this.deps.clusters.all().map(({ info }) => info.server)));
+  }
+
+  private async keepBalancing(): Promise<void> {
+    while (!this.ended.aborted) {
+      await this.balance().catch((err: unknown) => this.logger.debug({ err }, 'Could not reach the shards'));
+      await pause(BALANCE_MS, this.ended);
+    }
   }
 }

@@ -1,13 +1,27 @@
 import { Gauge, type Registry } from 'prom-client';
 import { listAt, textAt, valueAt } from '../../lib/json.js';
 import { projectNameOf } from '../../domain/spec/application.js';
+import { applicationStream } from '../../domain/streams.js';
 import type { EffectDeps } from '../../streams/application/effects/deps.js';
+import { isOfKind, SHARD_KINDS } from './shard-names.js';
 
-/** Argo CD's `argocd_app_info`. Only the active watcher has series, so that a sum over all pods counts each application once. */
+export function addShardCounts(metrics: Registry, held: () => string[]): void {
+  new Gauge({
+    name: 'synclog_watcher_shards',
+    help: 'The shards that this replica holds.',
+    labelNames: ['kind'],
+    registers: [metrics],
+    collect() {
+      for (const kind of SHARD_KINDS) this.set({ kind }, held().filter((shard) => isOfKind(kind, shard)).length);
+    },
+  });
+}
+
+/** Argo CD's `argocd_app_info`. A watcher has the series of its own shards, so that a sum over all pods counts each application once. */
 export function addApplicationInfo(
   metrics: Registry,
   { applications, documents }: Pick<EffectDeps, 'applications' | 'documents'>,
-  isActive: () => boolean,
+  serves: (stream: string) => boolean,
 ): void {
   new Gauge({
     name: 'argocd_app_info',
@@ -26,7 +40,7 @@ export function addApplicationInfo(
     ],
     registers: [metrics],
     async collect() {
-      const states = isActive() ? applications.all() : [];
+      const states = applications.all().filter(({ id }) => serves(applicationStream(id)));
       const specs = documents.open();
       // While the database is away, the other metrics matter all the more.
       await specs.load(states.map(({ observed }) => observed?.application)).catch(() => undefined);

@@ -73,8 +73,13 @@ export class Applications {
   }
 
   lookAtAll(): void {
-    const ids = [...this.watcher.applications().map(idOf), ...this.watcher.deps.applications.all().map(({ id }) => id)];
-    for (const id of ids) this.changed(id);
+    for (const id of this.allIds()) this.changed(id);
+  }
+
+  /** Another watcher has had these, or has them now, so what is remembered of them does not hold. */
+  moved(hasMoved: (stream: string) => boolean): void {
+    for (const stream of this.notes.keys()) if (hasMoved(stream)) this.notes.delete(stream);
+    for (const id of this.allIds()) if (hasMoved(applicationStream(id))) this.changed(id);
   }
 
   changed(id: ApplicationId): void {
@@ -87,7 +92,7 @@ export class Applications {
   watched(application: KubeObject, deleted: boolean): void {
     const id = idOf(application);
     const stream = applicationStream(id);
-    if (!deleted && !this.notes.has(stream) && ownerOf(application)) this.arrivals.add(stream);
+    if (!deleted && !this.notes.has(stream) && ownerOf(application) && this.watcher.serves(stream)) this.arrivals.add(stream);
     else if (deleted || !this.writer.takeEcho(stream, application)) this.changed(id);
   }
 
@@ -99,7 +104,8 @@ export class Applications {
       const id = applicationOf(stream);
       const state = id && this.watcher.deps.applications.get(id);
       this.debounce.note(stream, state ?? undefined);
-      if (state && isApplying(state)) this.lookLater(stream, this.debounce.busyMs(state));
+      if (id && !this.watcher.serves(stream)) this.changed(id);
+      else if (state && isApplying(state)) this.lookLater(stream, this.debounce.busyMs(state));
       else if (state) this.lookSoon(stream);
     }
   }
@@ -107,6 +113,25 @@ export class Applications {
   async stop(): Promise<void> {
     await this.pool.close();
     for (const { timer, gathering } of this.notes.values()) [timer?.handle, gathering].forEach(clearTimeout);
+  }
+
+  private allIds(): ApplicationId[] {
+    return [...this.watcher.applications().map(idOf), ...this.watcher.deps.applications.all().map(({ id }) => id)];
+  }
+
+  /** One of another watcher's shard may contest a namespace's metadata with one of ours. */
+  private followClaim(id: ApplicationId): void {
+    const application = this.watcher.application(id);
+    const known = this.watcher.deps.applications.get(id);
+    const claim = application && this.claimOf(application, known);
+    if (!claim) return this.claim(id, null);
+    const { control } = controlOf(application, this.watcher.controlOptions, {
+      recorded: known?.observed ?? undefined,
+      clusterIsSkipped: this.watcher.snapshot().contextOf(application).cluster?.skipReconcile ?? false,
+      isFirstLook: false,
+      now: new Date().toISOString(),
+    });
+    this.claim(id, control === 'driven' ? claim : null);
   }
 
   private lookSoon(stream: string): void {
@@ -135,13 +160,17 @@ export class Applications {
     const id = applicationOf(stream);
     if (!id || this.watcher.ended.aborted) return;
     try {
-      await this.watcher.deps.applications.catchUp();
+      if (this.watcher.serves(stream)) await this.watcher.deps.applications.catchUp();
+      if (!this.watcher.serves(stream)) {
+        this.writer.latest(stream, undefined);
+        return this.followClaim(id);
+      }
       const application = this.writer.latest(stream, this.watcher.application(id));
       await (application
         ? this.keepInStep(stream, application, this.notesOn(stream, application), due)
         : this.forget(stream, id));
     } catch (error) {
-      if (this.watcher.ended.aborted) return;
+      if (!this.watcher.serves(stream)) return;
       const notes = this.notes.get(stream) ?? this.notesOn(stream, undefined);
       this.say(stream, notes, 'warn', `Could not keep an Application in step: ${messageOf(error)}`);
       this.lookLater(stream, AFTER_FAULT_MS);

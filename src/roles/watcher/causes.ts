@@ -15,6 +15,7 @@ import { NOT_OBSERVED } from '../../infra/cluster/health/status.js';
 import { isWorkload, readCauses } from '../../infra/cluster/workload-pods.js';
 import { sameJson } from '../../lib/json.js';
 import { collectEvidence } from '../../streams/application/effects/evidence.js';
+import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 const SCAN_MS = 1_000;
@@ -50,6 +51,7 @@ export class Causes {
     this.ailing = new Map();
     for (const state of states) {
       if (state.unreachable || (state.status?.health === 'Healthy' && !state.operation)) continue;
+      if (!this.watcher.watches(state.context?.cluster?.server ?? '')) continue;
       for (const tracked of Object.values(resourcesOf(state)).filter(needsLook)) {
         const status = tracked.live?.health?.status;
         const seenAs = `${tracked.live?.uid} ${tracked.live?.digest} ${status}`;
@@ -73,11 +75,11 @@ export class Causes {
   }
 
   private async look(state: ApplicationState, tracked: TrackedResource): Promise<boolean> {
-    const { deps, ended } = this.watcher;
+    const { deps } = this.watcher;
     const server = state.context?.cluster?.server ?? '';
     const cluster = deps.clusters.get(server);
     const { resource, version } = tracked;
-    const object = !ended.aborted && (await cluster?.get(resource, { version }));
+    const object = this.watcher.watches(server) && (await cluster?.get(resource, { version }));
     if (!cluster || !object) return false;
     const live = await deps.inspector.observe(object, this.watcher.snapshot().settings.value);
     const { uid, digest, health } = live;
@@ -90,7 +92,7 @@ export class Causes {
       (causes.length > 0 || health.message === shownHealth(tracked)?.message);
     if (isKnown) return false;
 
-    const recorder = this.watcher.recorder(applicationStream(state.id));
+    const recorder = this.watcher.recorder(applicationStream(state.id), shardOfCluster(server));
     const evidence =
       causes.length > 0 ? recorder.documents.write(await collectEvidence(() => cluster, resource, version)) : undefined;
     const rolloutOf = rolloutAt(state, Date.now());

@@ -6,6 +6,7 @@ import { sameJson } from '../../lib/json.js';
 import { pause } from '../../lib/pause.js';
 import { Pool } from '../../lib/pool.js';
 import { graphNodeOf } from '../../streams/application/graph.js';
+import { shardOfStream } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 const AFTER_FAULT_MS = 1_000;
@@ -40,6 +41,11 @@ export class Dependencies {
       if (id && CHANGE_READINESS.has(type) && this.dependents.size > 0) this.changed.add(qualifiedName(id));
     }
     if (this.toRead.size + this.changed.size > 0) this.rounds.wake('');
+  }
+
+  lookAtAll(): void {
+    for (const { state } of this.dependents) this.changed.add(qualifiedName(state.id));
+    this.rounds.wake('');
   }
 
   stop(): Promise<void> {
@@ -83,23 +89,24 @@ export class Dependencies {
 
   private async record(nodes: GraphNode[]): Promise<boolean> {
     const appends: Promise<unknown>[] = [];
-    const refreshed = new Set<GraphNode>();
+    // The one to refresh may be another watcher's, so it is asked under the shard of the one that waits for it.
+    const refreshed = new Map<GraphNode, string>();
     const origin = { actor: ACTORS.watcher };
     for (const node of nodes) {
       const { id, observed, dependencies } = node.state;
+      const stream = applicationStream(id);
+      if (!this.watcher.serves(stream)) continue;
       // One that is about to be read again would be judged by what it no longer says.
       if (!observed || !isDriven(node.state) || this.toRead.has(qualifiedName(id))) continue;
       const found = observeDependencies(node, this.graph);
       const data = { application: observed.application, ...found.data };
       if (!sameJson(data, dependencies))
-        appends.push(
-          this.watcher.recorder(applicationStream(id)).append([{ type: 'DependenciesObserved', data }], origin),
-        );
-      for (const other of found.toRefresh) refreshed.add(other);
+        appends.push(this.watcher.recorder(stream).append([{ type: 'DependenciesObserved', data }], origin));
+      for (const other of found.toRefresh) refreshed.set(other, shardOfStream(stream));
     }
-    for (const { state } of refreshed) {
+    for (const [{ state }, shard] of refreshed) {
       const refresh = { type: 'RefreshRequested', data: { hard: false, cause: 'poll' } } as const;
-      appends.push(this.watcher.recorder(applicationStream(state.id)).append([refresh], origin));
+      appends.push(this.watcher.recorder(applicationStream(state.id), shard).append([refresh], origin));
     }
     return (await Promise.all(appends)).length > 0;
   }

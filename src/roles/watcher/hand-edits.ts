@@ -15,6 +15,7 @@ import { clip } from '../../lib/text.js';
 import { firstDifferences } from '../../streams/application/effects/job.js';
 import { callerWritesBetween } from './edited-by.js';
 import { type Edit, editedFields } from './edited-fields.js';
+import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 /** A program with a name that we do not know gives itself away by never stopping. */
@@ -53,6 +54,7 @@ export class HandEdits {
   private readonly ownWrites = new LRUCache<string, true>({ max: 20_000, ttl: 60_000 });
   private readonly inARow = new LRUCache<string, number>({ max: 5_000, ttl: ROW_ENDS_AFTER_MS });
   private readonly inOrder = new KeyedLimit(1);
+  private readonly recording = new Set<Promise<void>>();
 
   constructor(private readonly watcher: WatchContext) {}
 
@@ -83,12 +85,18 @@ export class HandEdits {
     const undecided = waiting.filter((change) => {
       const tracked = state?.clusters[change.server]?.[change.key];
       if (!state || !tracked || tracked.hook || isControllerState(tracked.resource)) return false;
+      if (!this.watcher.watches(change.server)) return false;
       if (tracked.writing || !seen.has(change)) return true;
       if (!this.isOurs(change)) this.recordLater(stream, state, tracked, change);
       return false;
     });
     if (undecided.length > 0) this.waiting.set(stream, undecided);
     else this.waiting.delete(stream);
+  }
+
+  /** Waits for those that are being recorded. */
+  recorded(): Promise<unknown> {
+    return Promise.all(this.recording);
   }
 
   private isOurs({ after: { uid, resourceVersion }, writers }: Seen): boolean {
@@ -99,11 +107,13 @@ export class HandEdits {
 
   private recordLater(stream: string, state: ApplicationState, tracked: TrackedResource, change: Seen): void {
     const { logger, ended } = this.watcher;
-    this.inOrder
+    const recording = this.inOrder
       .run(stream, () => this.record(stream, state, tracked, change))
       .catch((err: unknown) => {
         if (!ended.aborted) logger.warn({ err, stream, resource: change.key }, 'Could not record a hand edit');
-      });
+      })
+      .finally(() => this.recording.delete(recording));
+    this.recording.add(recording);
   }
 
   private async record(stream: string, state: ApplicationState, tracked: TrackedResource, change: Seen): Promise<void> {
@@ -119,7 +129,7 @@ export class HandEdits {
     if (!after) return;
     const before = await this.before(cluster, tracked, change);
 
-    const recorder = this.watcher.recorder(stream);
+    const recorder = this.watcher.recorder(stream, shardOfCluster(server));
     const byManager = editedFields({ before, after, writers, controllers }, deps.keyring);
     const mayBeCallers = byManager.has(API_FIELD_MANAGER) || byManager.has(null);
     const callerWrites = mayBeCallers ? await callerWritesBetween(this.watcher.store.db, stream, change) : [];

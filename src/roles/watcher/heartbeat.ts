@@ -1,27 +1,44 @@
 import { ACTORS } from '../../domain/events/index.js';
 import { SYSTEM_STREAM } from '../../domain/streams.js';
+import type { LeaseGrant } from '../../infra/log/leases.js';
+import { earliest } from '../../lib/time.js';
 import type { WatchContext } from './watch-context.js';
 
 /** A row among the snapshots, since it can be thrown away. Keeping it in the log would fill an idle one. */
 const MARK = { name: 'watcher', format: 1 };
 const MARK_EVERY_MS = 2_000;
 
-/** Puts on record the times in which nothing was watching. */
+/** Puts on record the times in which nothing was watching, or nothing watched some of the shards. */
 export class Heartbeat {
-  private isWatching = false;
+  /** The start of a time that is not on record yet. */
+  private gapSince: string | null = null;
+  private watchedAt: string | null = null;
+  private isMarking = false;
   private markedAtMs = 0;
 
-  constructor(private readonly watcher: Pick<WatchContext, 'store' | 'recorder'>) {}
+  constructor(
+    private readonly watcher: Pick<WatchContext, 'store' | 'deps'>,
+    private readonly lease: LeaseGrant,
+  ) {}
 
-  async note(isWatching: boolean): Promise<void> {
-    if (isWatching && !this.isWatching) {
-      const data = { unwatchedSince: await this.lastWatchedAt() };
-      await this.watcher.recorder(SYSTEM_STREAM).append([{ type: 'WatchStarted', data }], { actor: ACTORS.watcher });
+  noteGap(since: string | null): void {
+    this.gapSince = earliest(this.gapSince, since);
+  }
+
+  /** The watcher that `leads` keeps the mark, by which its successor knows when it was last there. */
+  async note(isWatching: boolean, leads: boolean): Promise<void> {
+    if (!isWatching) return this.noteGap(this.watchedAt);
+    const [gapSince, beginsToLead] = [this.gapSince, leads && !this.isMarking];
+    if (gapSince || beginsToLead) {
+      const data = { unwatchedSince: earliest(gapSince, beginsToLead ? await this.lastWatchedAt() : null) };
+      const recorder = this.watcher.deps.recorders.open(SYSTEM_STREAM, { lease: this.lease });
+      await recorder.append([{ type: 'WatchStarted', data }], { actor: ACTORS.watcher });
+      if (this.gapSince === gapSince) this.gapSince = null;
     }
-    this.isWatching = isWatching;
-    if (!isWatching || Date.now() - this.markedAtMs < MARK_EVERY_MS) return;
+    [this.isMarking, this.watchedAt] = [leads, new Date().toISOString()];
+    if (!leads || Date.now() - this.markedAtMs < MARK_EVERY_MS) return;
     this.markedAtMs = Date.now();
-    await this.watcher.store.snapshots.save(MARK.name, MARK.format, 0, new Date().toISOString());
+    await this.watcher.store.snapshots.save(MARK.name, MARK.format, 0, this.watchedAt);
   }
 
   /** Without the mark, the last event of an earlier watcher is the last moment that one is known to have watched. */

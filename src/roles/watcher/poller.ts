@@ -1,15 +1,16 @@
 import { subjectOf } from '../../domain/application/reconcile-stage.js';
 import { type ApplicationState, isFollowed } from '../../domain/application/state.js';
-import { ACTORS, type Draft } from '../../domain/events/index.js';
+import { ACTORS, type Draft, type Event } from '../../domain/events/index.js';
 import { sameJson } from '../../lib/json.js';
 import { permitsRepository } from '../../domain/policy/project.js';
 import { buildSubjectOf, readSetup, renderBasis } from '../../domain/setup.js';
-import { type ApplicationId, applicationStream } from '../../domain/streams.js';
+import { type ApplicationId, applicationOf, applicationStream } from '../../domain/streams.js';
 import type { Job } from '../../streams/application/effects/job.js';
 import { resolveRevisions } from '../../streams/application/effects/render.js';
 import { revealedSources } from '../../streams/application/effects/sealed-sources.js';
 import { SourceError } from '../../infra/sources/source-error.js';
 import { OrphanSearch } from './orphans.js';
+import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 const DEFAULT_INTERVAL_MS = 60_000;
@@ -27,6 +28,19 @@ export class Poller {
 
   pollSoon(id: ApplicationId): void {
     this.soon.set(applicationStream(id), id);
+  }
+
+  /** The last holder of a shard may have been about to poll. */
+  pollAllSoon(): void {
+    this.lastRoundMs = -Infinity;
+  }
+
+  /** A refresh also looks for orphans, and the watcher that serves it may not be the one that has the cluster. */
+  logged(events: Event[]): void {
+    for (const { type, data, stream } of events) {
+      const id = type === 'RefreshRequested' && data.cause === 'annotation' && applicationOf(stream);
+      if (id && !this.watcher.serves(stream)) this.pollSoon(id);
+    }
   }
 
   tick(): void {
@@ -47,7 +61,9 @@ export class Poller {
     const { deps, ended } = this.watcher;
     const stream = applicationStream(state.id);
     const subject = subjectOf(state, deps.scope.controlNamespace);
-    if (!subject || this.underway.has(stream)) return;
+    const server = state.context?.cluster?.server ?? '';
+    const [serves, watches] = [this.watcher.serves(stream), this.watcher.watches(server)];
+    if (!subject || !(serves || watches) || this.underway.has(stream)) return;
     this.underway.add(stream);
     try {
       const recorder = this.watcher.recorder(stream);
@@ -56,13 +72,11 @@ export class Poller {
       const setup = readSetup(subject, recorder.documents);
       if ('problems' in setup) return;
       const job = { deps, recorder, state, setup };
-      for (const find of [
-        (): Promise<Draft[]> => newRevision(job, round.notBefore),
-        (): Promise<Draft[]> => round.orphans.findChanges(job),
-      ]) {
-        const facts = await find();
-        if (facts.length > 0) await recorder.append(facts, { actor: ACTORS.watcher });
-      }
+      const origin = { actor: ACTORS.watcher };
+      const refresh = serves ? await newRevision(job, round.notBefore) : [];
+      if (refresh.length > 0) await recorder.append(refresh, origin);
+      const orphans = watches ? await round.orphans.findChanges(job) : [];
+      if (orphans.length > 0) await this.watcher.recorder(stream, shardOfCluster(server)).append(orphans, origin);
     } catch (err) {
       if (!ended.aborted) this.watcher.logger.debug({ err, stream }, 'Could not poll');
     } finally {

@@ -10,6 +10,7 @@ import { pause } from '../../lib/pause.js';
 import type { Fact } from './application-facts.js';
 import { HandEdits } from './hand-edits.js';
 import { KindWatch, type ObservedState } from './kind-watch.js';
+import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 /** An API server that restarts is back sooner than this, and need not be recorded on every application. */
@@ -18,6 +19,7 @@ const OUTAGE_MS = 10_000;
 const PAUSE = { leastMs: 20, mostMs: 250, perRoundMs: 2 };
 
 interface Watched {
+  server: string;
   watch: KindWatch;
   /** For each resource key, the streams that track it. */
   followers: Map<string, Followed[]>;
@@ -40,11 +42,12 @@ export class Resources {
   private readonly followed = new Map<string, Map<TrackedResource, Followed>>();
   private readonly throttled = new Set<string>();
   /** The outages that are yet to be recorded, by stream. */
-  private readonly outages = new Map<string, string>();
+  private readonly outages = new Map<string, { server: string; message: string }>();
   private readonly edits: HandEdits;
   private round = 0;
   private dirty = new Set<string>();
   private flushing: Promise<void> | undefined;
+  private reporting: Promise<unknown> | undefined;
 
   constructor(private readonly watcher: WatchContext) {
     this.edits = new HandEdits(watcher);
@@ -54,7 +57,16 @@ export class Resources {
   /** Lists everything anew, as when a health script has changed. */
   restart(): void {
     this.stop();
+    this.lookAtAll();
+  }
+
+  lookAtAll(): void {
     for (const { id } of this.watcher.deps.applications.all()) this.touch(applicationStream(id));
+  }
+
+  /** Waits until what has been found so far is on record. */
+  recorded(): Promise<unknown> {
+    return Promise.allSettled([this.reporting, this.edits.recorded()]);
   }
 
   logged(events: Event[]): void {
@@ -73,7 +85,7 @@ export class Resources {
         watched.hasReportedOutage = false;
       } else if (!watched.hasReportedOutage && Date.now() - outage.sinceMs >= OUTAGE_MS) {
         watched.hasReportedOutage = true;
-        for (const stream of streamsOf(watched)) this.outages.set(stream, outage.message);
+        for (const stream of streamsOf(watched)) this.outages.set(stream, { server: watched.server, message: outage.message });
         this.touchAll(watched);
       }
     }
@@ -108,7 +120,7 @@ export class Resources {
       try {
         // An intent is committed before its write is sent. So after this, every echo that has been seen so far is known for one.
         await deps.applications.catchUp();
-        if (!ended.aborted) await Promise.all([...streams].map((stream) => this.report(stream, edits)));
+        if (!ended.aborted) await (this.reporting = Promise.all([...streams].map((stream) => this.report(stream, edits))));
       } catch (err) {
         if (!ended.aborted) this.watcher.logger.warn({ err }, 'Could not record changes to resources; trying again');
         for (const stream of streams) this.dirty.add(stream);
@@ -131,12 +143,17 @@ export class Resources {
     const servers = new Set(
       [state.context, state.operation?.context].flatMap((context) => context?.cluster?.server ?? []),
     );
-    const facts = [...servers].flatMap((server) => this.changesIn(stream, state, server));
+    const found = [...servers]
+      .filter((server) => this.watcher.watches(server))
+      .map((server) => ({ server, facts: this.changesIn(stream, state, server) }));
     this.unfollowRest(stream);
     const cluster = state.context?.cluster?.server;
-    if (outage && cluster && !state.unreachable)
-      facts.push({ type: 'ClusterUnreachable', data: { cluster, message: clip(outage) } });
-    if (facts.length > 0) await this.watcher.recorder(stream).append(facts, { actor: ACTORS.watcher });
+    for (const { server, facts } of found) {
+      if (outage?.server === server && cluster && !state.unreachable)
+        facts.push({ type: 'ClusterUnreachable', data: { cluster, message: clip(outage.message) } });
+      if (facts.length > 0)
+        await this.watcher.recorder(stream, shardOfCluster(server)).append(facts, { actor: ACTORS.watcher });
+    }
   }
 
   private changesIn(stream: string, state: ApplicationState, server: string): Fact[] {
@@ -242,7 +259,7 @@ export class Resources {
       },
       logger.child({ cluster: cluster.info.server, kind: target.kind }),
     );
-    const watched: Watched = { watch, followers, unsettled: new Set(), hasReportedOutage: false };
+    const watched: Watched = { server: cluster.info.server, watch, followers, unsettled: new Set(), hasReportedOutage: false };
     this.watches.set(name, watched);
     return watched;
   }

@@ -101,7 +101,7 @@ export class StatusWriter {
 
   /** Null if there was nothing to write, or the object has changed; the watch then brings another look. */
   private async patch(stream: string, { metadata }: KubeObject, steps: PatchStep[]): Promise<KubeObject | null> {
-    if (steps.length === 0 || this.watcher.ended.aborted) return null;
+    if (steps.length === 0 || !this.watcher.serves(stream)) return null;
     const response = await this.watcher.deps.clusters.local.client.request({
       method: 'PATCH',
       path: `${ARGO_API}/namespaces/${metadata.namespace}/applications/${metadata.name}`,

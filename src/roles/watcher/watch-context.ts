@@ -17,7 +17,7 @@ export interface WatcherDeps {
   pollIntervalMs: number | undefined;
 }
 
-/** What the parts of the active watcher share, for as long as it holds the lease. */
+/** What the parts of an active watcher share, for as long as it holds the lease. */
 export interface WatchContext extends WatcherDeps {
   /** Fires when the lease is lost, or the process stops. */
   ended: AbortSignal;
@@ -25,11 +25,15 @@ export interface WatchContext extends WatcherDeps {
   /** Whether what it has listed is being kept up to date. */
   isWatching: boolean;
   snapshot(): ConfigSnapshot;
-  /** Only those in scope. */
+  /** Only those in scope, but of every shard. */
   applications(): KubeObject[];
   application(id: ApplicationId): KubeObject | undefined;
-  /** Its appends fail once another watcher has the lease. */
-  recorder(stream: string): Recorder;
+  /** Whether the Application or set is this watcher's to record and to write to. */
+  serves(stream: string): boolean;
+  /** Whether the objects in the cluster are this watcher's to follow. */
+  watches(server: string): boolean;
+  /** Its appends fail once the shard has been given up. That is the stream's own, unless another is named. */
+  recorder(stream: string, shard?: string): Recorder;
 }
 
 export function idOf({ metadata: { namespace = '', name = '' } }: KubeObject): ApplicationId {

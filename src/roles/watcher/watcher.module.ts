@@ -2,6 +2,7 @@ import { Inject, Injectable, Module, type OnApplicationBootstrap, type OnModuleD
 import { statusManagerOf } from '../../domain/gap/witness.js';
 import { parseLabelSelector } from '../../domain/label-selector.js';
 import { holdLease, type Lease } from '../../infra/log/leases.js';
+import { WatcherGroup } from '../../infra/log/watcher-group.js';
 import { addGauge } from '../../lib/metrics.js';
 import { Registry } from 'prom-client';
 import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
@@ -11,13 +12,13 @@ import { untilAborted } from '../../lib/pause.js';
 import { Readiness } from '../../lib/readiness.js';
 import { EffectDeps } from '../../streams/application/effects/deps.js';
 import { GapCheck } from '../../streams/gap/gap-check.js';
-import { addApplicationInfo } from './application-metrics.js';
+import { addApplicationInfo, addShardCounts } from './application-metrics.js';
 import type { ControlOptions } from './control.js';
 import { ActiveWatcher } from './active-watcher.js';
 
 type WatcherOptions = Pick<ServeOptions, 'scope' | 'observe' | 'takeOver' | 'selector' | 'pollIntervalMs'>;
 
-/** Of all the replicas, the one that holds the lease watches. The others stand by, and are ready. */
+/** The replicas share the work. They stand by, and are ready, only while a watcher of release 1 has the lease. */
 @Injectable()
 class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
   private lease: Lease | undefined;
@@ -43,23 +44,23 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
       statusManager: statusManagerOf(scope.controlNamespace),
     };
     const checked = this.gaps.done();
-    this.lease = holdLease(store.db, 'watcher', logger, async (grant, lost) => {
+    const group = new WatcherGroup(store.db);
+    const isTrusted = (): boolean => this.lease?.active ?? false;
+    this.lease = holdLease(store.db, group, logger, async (lease, ended) => {
       // A status written from a log that is behind would wipe out the evidence of that.
-      await Promise.race([checked, untilAborted(lost)]);
-      if (lost.aborted) return;
+      await Promise.race([checked, untilAborted(ended)]);
+      if (ended.aborted) return;
       const active = (this.active = new ActiveWatcher(
         { deps, store, logger, controlOptions, pollIntervalMs },
-        grant,
-        lost,
+        { group, lease, ended, isTrusted },
       ));
       await active.run().finally(() => (this.active = undefined));
     });
-    const isActive = (): boolean => this.active !== undefined && (this.lease?.active ?? false);
+    const shards = (): string[] => this.active?.heldShards() ?? [];
     readiness.add('watcher', () => this.active?.problem ?? null);
-    addGauge(metrics, 'synclog_watcher_active', 'Whether this replica is the one that watches.', () =>
-      Number(isActive()),
-    );
-    addApplicationInfo(metrics, deps, isActive);
+    addGauge(metrics, 'synclog_watcher_active', 'Whether this replica watches.', () => Number(shards().length > 0));
+    addShardCounts(metrics, shards);
+    addApplicationInfo(metrics, deps, (stream) => this.active?.serves(stream) ?? false);
   }
 
   async onModuleDestroy(): Promise<void> {

@@ -75,6 +75,13 @@ export class Sets {
     for (const set of this.informers.flatMap((informer) => informer.all())) this.lookLater(setStream(idOf(set)));
   }
 
+  /** Another watcher has had these, or has them now, so what is remembered of them does not hold. */
+  moved(hasMoved: (stream: string) => boolean): void {
+    for (const stream of this.notes.keys()) if (hasMoved(stream)) this.notes.delete(stream);
+    this.lookAtAll();
+    void this.lookAtRecorded();
+  }
+
   applicationChanged(application: KubeObject, deleted: boolean): void {
     const { namespace, name } = idOf(application);
     const owner = ownerOf(application)?.name;
@@ -122,16 +129,16 @@ export class Sets {
   }
 
   private async look(stream: string): Promise<void> {
-    const { deps, ended, logger } = this.watcher;
+    const { deps, logger } = this.watcher;
     const id = idOfStream(SET_STREAMS, stream);
-    if (ended.aborted || !isInScope(deps.scope, id.namespace)) return;
+    if (!this.watcher.serves(stream) || !isInScope(deps.scope, id.namespace)) return void this.notes.delete(stream);
     // What has not been listed would look as if it were gone.
     const isListed = [...this.informers, this.argoControllers].every(({ healthy }) => healthy);
     if (!isListed || !this.watcher.isWatching) return this.lookLater(stream, 250);
     try {
       await this.keepInStep(stream, id);
     } catch (error) {
-      if (ended.aborted) return;
+      if (!this.watcher.serves(stream)) return;
       logger.warn({ stream }, `Could not keep an ApplicationSet in step: ${messageOf(error)}`);
       this.lookLater(stream, AFTER_FAULT_MS);
     }
@@ -174,7 +181,7 @@ export class Sets {
     if (facts.length > 0 || (!notes.hasLooked && recorder.vault.hasSealed))
       await recorder.append(facts, { actor: ACTORS.watcher });
     Object.assign(notes, { hasLooked: true, isRefreshing: asksRefresh });
-    if (facts.length === 0 && isDriven) await notes.status.write(set, state, applications);
+    if (facts.length === 0 && isDriven && watcher.serves(stream)) await notes.status.write(set, state, applications);
   }
 
   private async notesOn(stream: string, id: ApplicationId, set: KubeObject | undefined): Promise<Notes> {
