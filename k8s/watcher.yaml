@@ -8,7 +8,7 @@ kind: Deployment
 metadata:
   name: synclog-watcher
 spec:
-  # One is active, and the other stands by.
+  # They share the applications and clusters, and either can take all of them.
   replicas: 2
   selector:
     matchLabels:
