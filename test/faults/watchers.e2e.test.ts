@@ -1,4 +1,4 @@
-// Several watchers on two clusters. The tests follow one another, and each leaves all applications in sync.
+// Several watchers on two clusters. The tests follow one another.
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { type ControlPlane, startControlPlane } from '../../dev/control-plane.js';
 import { freePort } from '../../dev/processes.js';
@@ -18,6 +18,8 @@ let remote: ControlPlane;
 let [first, second]: Pod[] = [];
 /** One for each cluster in each half of the shards. */
 let apps: TestApplication[];
+/** One in each half. A sync reads its objects, so it could stand in for a watch of the others. */
+let asked: TestApplication[];
 let rounds = 0;
 
 const HALVES = [0, 1];
@@ -43,29 +45,29 @@ async function startWatcher(): Promise<Pod> {
 
 /** Waits until it holds so many shards of settings, applications and clusters. */
 const holds = (pod: Pod, counts: number[]) =>
-  patiently(async () => expect((await pod.samples('synclog_watcher_shards')).map(({ value }) => value)).toEqual(counts));
+  patiently(async () =>
+    expect((await pod.samples('synclog_watcher_shards')).map(({ value }) => value)).toEqual(counts),
+  );
 
 const events = (type: string) => allPages(stage.synclog, '/api/v1/events', { type });
 
-/** Edits each application's object, and writes an operation on it, amid a hand-over. Each must be acted on once. */
+/** Edits objects and writes operations amid a hand-over. Each must be on record once. */
 async function missesNothing(handOver: () => Promise<unknown>): Promise<void> {
   const round = ++rounds;
-  const apiOf = (app: TestApplication) => (isRemote(app) ? remote.api : stage.api);
-  const disturb = async (app: TestApplication) => {
-    await apiOf(app).patch(app.at(configMap('web')), { data: { key: `edit ${round}` } });
-    // A dry-run, so that only the watch can have found the edit.
-    await app.patch({ operation: { sync: { dryRun: true } } });
-  };
-  await Promise.all([handOver(), ...apps.map(disturb)]);
+  const data = { key: `edit ${round}` };
+  await Promise.all([
+    handOver(),
+    ...apps.map((app) => (isRemote(app) ? remote.api : stage.api).patch(app.at(configMap('web')), { data })),
+    ...asked.map((app) => app.patch({ operation: { sync: {} } })),
+  ]);
   for (const app of apps) {
-    await patiently(async () => {
-      expect(await app.get()).not.toHaveProperty('operation');
-      expect((await app.events('ResourceChanged')).length).toBeGreaterThanOrEqual(round);
-    });
+    await eventually(async () => expect(await app.events('ResourceChanged')).toHaveLength(round));
     await app.reaches({ sync: { status: 'OutOfSync' } });
-    expect((await app.events('SyncRequested')).filter(({ data }) => data.claim)).toHaveLength(round);
-    await app.sync();
-    await app.synced();
+  }
+  for (const app of asked) {
+    await eventually(async () => expect(await app.get()).not.toHaveProperty('operation'));
+    expect(await app.events('SyncRequested')).toHaveLength(round);
+    expect(await app.events('OperationSucceeded')).toHaveLength(round);
   }
 }
 
@@ -80,6 +82,7 @@ beforeAll(async () => {
   apps = await Promise.all(
     HALVES.flatMap((half) => ['local', 'remote'].map((prefix) => applicationIn(half, prefix, { automated }))),
   );
+  asked = await Promise.all(HALVES.map((half) => applicationIn(half, 'asked', { automated: null })));
   await Promise.all(apps.map((app) => app.synced()));
 }, TEST_TIMEOUT_MS);
 
@@ -96,8 +99,8 @@ it(
     await missesNothing(() => Promise.all([holds(first, [1, 32, 1]), holds(second, [0, 32, 1])]));
 
     const shown = async (pod: Pod) => (await pod.samples('argocd_app_info')).map(({ labels }) => labels.name).sort();
-    const names = apps.map(({ name }) => name);
-    expect([await shown(first), await shown(second)]).toEqual([names.slice(0, 2), names.slice(2)]);
+    const namesIn = (half: number) => [asked[half], apps[2 * half], apps[2 * half + 1]].map(({ name }) => name);
+    expect([await shown(first), await shown(second)]).toEqual(HALVES.map(namesIn));
     expect(await events('WatchStarted')).toHaveLength(1);
     expect(await events('SettingsObserved')).toHaveLength(1);
   },

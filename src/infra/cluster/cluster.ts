@@ -108,7 +108,10 @@ export class Cluster {
   /** Lists a page at a time, and gives the resourceVersion of the whole list. */
   async forEach(api: ApiResource, options: ListOptions, visit: (object: KubeObject) => void): Promise<string> {
     const type = { apiVersion: joinApiVersion(api.group, api.version), kind: api.kind };
-    const query: Record<string, string> = { ...selectorsOf(options), limit: String(options.wantsRest ? FIRST_PAGE_SIZE : PAGE_SIZE) };
+    const query: Record<string, string> = {
+      ...selectorsOf(options),
+      limit: String(options.wantsRest ? FIRST_PAGE_SIZE : PAGE_SIZE),
+    };
     const path = pathOf(api, options.namespace ?? '');
     const accept = options.metadataOnly ? METADATA_ONLY : undefined;
     for (;;) {

@@ -171,7 +171,8 @@ function onePerDigest<T extends { digest: string }>(items: T[]): T[] {
 function fencedError({ stream, fence = { head: NaN } }: Append, now: Before): FencedError {
   if ('epoch' in fence && fence.epoch !== now.epoch)
     return new FencedError(`${stream}: epoch ${fence.epoch} was replaced by epoch ${now.epoch}`);
-  if ('lease' in fence) return new FencedError(`${stream}: the lease "${(fence.shard ?? fence.lease).name}" is no longer held`);
+  if ('lease' in fence)
+    return new FencedError(`${stream}: the lease "${(fence.shard ?? fence.lease).name}" is no longer held`);
   if ('version' in fence) return new OvertakenError(`${stream}: the stream has grown to version ${now.version}`);
   return new FencedError(`${stream}: the log has grown to position ${now.position}`);
 }

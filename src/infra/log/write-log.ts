@@ -6,7 +6,11 @@ import type { LeaseGrant } from './leases.js';
 import type { PreparedEvent } from './prepare-event.js';
 
 /** A write holds only under the stream's current epoch, under a lease still held, or while the log or the stream has not grown. */
-export type Fence = { epoch: number; version?: number } | { lease: LeaseGrant; shard?: LeaseGrant } | { head: number } | { version: number };
+export type Fence =
+  | { epoch: number; version?: number }
+  | { lease: LeaseGrant; shard?: LeaseGrant }
+  | { head: number }
+  | { version: number };
 
 export interface SealedValue {
   digest: string;

@@ -92,7 +92,8 @@ export class Applications {
   watched(application: KubeObject, deleted: boolean): void {
     const id = idOf(application);
     const stream = applicationStream(id);
-    if (!deleted && !this.notes.has(stream) && ownerOf(application) && this.watcher.serves(stream)) this.arrivals.add(stream);
+    if (!deleted && !this.notes.has(stream) && ownerOf(application) && this.watcher.serves(stream))
+      this.arrivals.add(stream);
     else if (deleted || !this.writer.takeEcho(stream, application)) this.changed(id);
   }
 

@@ -85,7 +85,8 @@ export class Resources {
         watched.hasReportedOutage = false;
       } else if (!watched.hasReportedOutage && Date.now() - outage.sinceMs >= OUTAGE_MS) {
         watched.hasReportedOutage = true;
-        for (const stream of streamsOf(watched)) this.outages.set(stream, { server: watched.server, message: outage.message });
+        for (const stream of streamsOf(watched))
+          this.outages.set(stream, { server: watched.server, message: outage.message });
         this.touchAll(watched);
       }
     }
@@ -120,7 +121,8 @@ export class Resources {
       try {
         // An intent is committed before its write is sent. So after this, every echo that has been seen so far is known for one.
         await deps.applications.catchUp();
-        if (!ended.aborted) await (this.reporting = Promise.all([...streams].map((stream) => this.report(stream, edits))));
+        if (!ended.aborted)
+          await (this.reporting = Promise.all([...streams].map((stream) => this.report(stream, edits))));
       } catch (err) {
         if (!ended.aborted) this.watcher.logger.warn({ err }, 'Could not record changes to resources; trying again');
         for (const stream of streams) this.dirty.add(stream);
@@ -164,7 +166,8 @@ export class Resources {
       if (known === undefined) return [];
       const watched = this.follow(stream, cluster, tracked, key);
       if (watched.unsettled.has(key)) this.dirty.add(stream);
-      const change = writing || watched.unsettled.has(key) ? undefined : watched.watch.changeSince(key, resource, known);
+      const change =
+        writing || watched.unsettled.has(key) ? undefined : watched.watch.changeSince(key, resource, known);
       if (change === undefined || this.isHeldBack(stream, key, state, tracked, change)) return [];
       const { observation: live = null, manager = null } = change ?? {};
       const caller = live ? callerBehind(tracked, manager) : deleterOf(tracked);
@@ -259,7 +262,13 @@ export class Resources {
       },
       logger.child({ cluster: cluster.info.server, kind: target.kind }),
     );
-    const watched: Watched = { server: cluster.info.server, watch, followers, unsettled: new Set(), hasReportedOutage: false };
+    const watched: Watched = {
+      server: cluster.info.server,
+      watch,
+      followers,
+      unsettled: new Set(),
+      hasReportedOutage: false,
+    };
     this.watches.set(name, watched);
     return watched;
   }
