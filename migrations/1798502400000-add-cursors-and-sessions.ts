@@ -9,6 +9,13 @@ const CURSORS = `
     position bigint NOT NULL
   )`;
 
+const LOANS = `
+  CREATE TABLE loans (
+    stream     text COLLATE "C" PRIMARY KEY,
+    borrower   text,
+    expires_at timestamptz NOT NULL
+  )`;
+
 const SESSIONS = `
   CREATE TABLE sessions (
     id               text COLLATE "C" PRIMARY KEY,
@@ -71,7 +78,7 @@ const INVESTIGATING = `
 
 export class AddCursorsAndSessions1798502400000 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
-    for (const statement of WATCHERS) await runner.query(statement);
+    for (const statement of [...WATCHERS, LOANS]) await runner.query(statement);
     for (const statement of [CURSORS, SESSIONS, PASSES_FENCE, NOTICES, INVESTIGATING]) await runner.query(statement);
     for (const statement of [EARLIER_SNAPSHOTS, PROJECTION_SNAPSHOTS]) await runner.query(statement);
     await runner.query(ARCHIVE);
@@ -81,6 +88,7 @@ export class AddCursorsAndSessions1798502400000 implements MigrationInterface {
     await runner.query(DROP_SNAPSHOTS);
     await runner.query(DROP_ARCHIVE);
     await runner.query(DROP_WATCHERS);
+    await runner.query('DROP TABLE loans');
     await runner.query('DROP INDEX events_by_notice, notices_by_cause');
     await runner.query('DROP INDEX writes_by_namespace, states_by_stream, timeline_by_time');
     await runner.query('DROP FUNCTION namespace_touched, text_member');

@@ -29,6 +29,16 @@ export class Pool {
     return this.waiting.urgent.size + this.waiting.normal.size;
   }
 
+  /** How many more keys would start at once. */
+  get room(): number {
+    return Math.max(this.size - this.taken, 0);
+  }
+
+  /** It waits its turn, and is not urgent. */
+  isWaiting(key: string): boolean {
+    return this.waiting.normal.has(key);
+  }
+
   has(key: string): boolean {
     return this.running.has(key) || this.waiting.urgent.has(key) || this.waiting.normal.has(key);
   }

@@ -8,7 +8,7 @@ import type { Logger } from '../../lib/logger.js';
 import type { KafkaOptions } from './kafka-options.js';
 import { KafkaSession, OutageReporter } from './kafka-session.js';
 import { readEvent, type Sender } from './messages.js';
-import { partitionOf, stickyAssigner } from './partitions.js';
+import { EVENT_PARTITIONS, partitionOf, stickyAssigner } from './partitions.js';
 import { topicNames } from './topics.js';
 import type { Subscriber, Subscription, Transport } from './transport.js';
 
@@ -56,6 +56,10 @@ class GroupMember implements Subscription {
   /** kafkajs reports no revocation, so membership lapses here by the clock, as it does at the broker. */
   ready(): boolean {
     return !this.stopping.signal.aborted && performance.now() < this.memberUntil;
+  }
+
+  isShared(): boolean {
+    return this.ready() && this.partitions.size < EVENT_PARTITIONS;
   }
 
   lag(): number {

@@ -11,6 +11,8 @@ export interface Subscription {
   /** Whether this worker should drive the stream. False once its membership is stale, as after a freeze. */
   owns(stream: string): boolean;
   ready(): boolean;
+  /** Whether other workers own streams too. Left out where one owns all. */
+  isShared?(): boolean;
   /** The number of events that are waiting for this worker. */
   lag(): number;
   /** Hands the streams over to other workers, and gives up on that after a few seconds. */

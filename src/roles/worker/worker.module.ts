@@ -3,6 +3,7 @@ import { Registry } from 'prom-client';
 import { ControlConfig } from '../../infra/config/control-config.js';
 import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
 import { LOG_IDENTITY, type LogIdentity } from '../../infra/log/identity.js';
+import { Loans } from '../../infra/log/loans.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { inProcessTransport } from '../../infra/transport/in-process.js';
 import type { Transport } from '../../infra/transport/transport.js';
@@ -29,13 +30,14 @@ class Worker implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly config: ControlConfig,
     private readonly gaps: GapCheck,
     @Inject(TRANSPORT) private readonly transport: Transport,
+    @Inject(STORE) private readonly store: Pick<Store, 'db'>,
     driver: StreamDriver,
     readiness: Readiness,
     metrics: Registry,
   ) {
     readiness.add('worker', () => (runner.isReceiving ? null : 'it is not receiving events'));
     const isSyncing = (stream: string): boolean =>
-      runner.owns(stream) && Boolean(valueAt(driver.cachedState(stream), 'operation'));
+      runner.drives(stream) && Boolean(valueAt(driver.cachedState(stream), 'operation'));
     const gauge = (name: string, help: string, read: () => number): void => addGauge(metrics, name, help, read);
     gauge('synclog_worker_queued_applications', 'Streams that wait for a slot in this worker.', () => runner.queued);
     gauge('synclog_consumer_lag_events', 'Events that this worker has yet to receive.', () => runner.lag);
@@ -48,7 +50,8 @@ class Worker implements OnApplicationBootstrap, OnModuleDestroy {
 
   onApplicationBootstrap(): void {
     // Without the cluster and repository Secrets, every private source and remote cluster would seem to be broken.
-    void Promise.all([this.config.synced, this.gaps.done()]).then(() => this.runner.start(this.transport));
+    const loans = new Loans(this.store.db);
+    void Promise.all([this.config.synced, this.gaps.done()]).then(() => this.runner.start(this.transport, loans));
   }
 
   onModuleDestroy(): Promise<void> {

@@ -1,10 +1,12 @@
 import type { Envelope } from '../../domain/events/envelope.js';
 import { type EventLog, FencedError } from '../../infra/log/event-log.js';
+import type { Loans } from '../../infra/log/loans.js';
 import type { Subscription, Transport } from '../../infra/transport/transport.js';
 import type { Logger } from '../../lib/logger.js';
 import { pause, waitAtMost } from '../../lib/pause.js';
 import { Pool, type Slot, type Wake } from '../../lib/pool.js';
 import { Precedence } from '../../lib/precedence.js';
+import { Lending } from './lending.js';
 import type { StreamDriver } from './stream-driver.js';
 import type { StreamKind } from './stream-kind.js';
 
@@ -21,6 +23,7 @@ export class StreamRunner {
   private readonly precedence = new Precedence(PRECEDENCE_MS);
   private readonly pool: Pool;
   private subscription: Subscription | undefined;
+  private lending: Lending | undefined;
 
   constructor(
     private readonly kinds: StreamKind[],
@@ -44,11 +47,18 @@ export class StreamRunner {
     return this.subscription?.ready() ?? false;
   }
 
-  start(transport: Transport): void {
-    if (this.stopping.signal.aborted) return;
+  start(transport: Transport, loans?: Loans): void {
+    const { signal } = this.stopping;
+    if (signal.aborted) return;
+    const hasPeers = (): boolean => !signal.aborted && (this.subscription?.isShared?.() ?? false);
+    this.lending =
+      loans && new Lending(loans, this.pool, { owns: (stream) => this.owns(stream), hasPeers }, this.logger);
     this.subscription = transport.subscribe({
       deliver: (events) => this.wake(events),
-      assignmentChanged: () => void this.sweep(),
+      assignmentChanged: () => {
+        this.lending?.assignmentChanged();
+        void this.sweep();
+      },
     });
     // What another role of this very process has appended need not go round by Kafka.
     this.log.onAppended((_, events) => this.wake(events.filter(({ stream }) => this.owns(stream))));
@@ -64,6 +74,11 @@ export class StreamRunner {
 
   owns(stream: string): boolean {
     return !this.stopping.signal.aborted && (this.subscription?.owns(stream) ?? false);
+  }
+
+  /** Those that it owns, and those that it has borrowed. */
+  drives(stream: string): boolean {
+    return this.owns(stream) || (this.lending?.hasBorrowed(stream) ?? false);
   }
 
   private kindOf(stream: string): StreamKind | undefined {
@@ -88,39 +103,51 @@ export class StreamRunner {
   /** Serves retries and timeouts, and whatever a lost message or a dead worker has left. */
   private async keepSweeping(): Promise<void> {
     while (!this.stopping.signal.aborted) {
-      await this.sweep();
+      const due = await this.sweep();
+      await this.lending?.swept(due).catch((err: unknown) => this.logger.debug({ err }, 'Could not lend streams'));
       await pause(SWEEP_MS, this.stopping.signal);
     }
   }
 
-  private async sweep(): Promise<void> {
+  private async sweep(): Promise<string[]> {
     try {
-      for (const stream of await this.log.dueStreams()) {
+      const due = await this.log.dueStreams();
+      for (const stream of due) {
         if (!this.pool.has(stream) && this.owns(stream) && this.kindOf(stream)) this.pool.wake(stream, { due: true });
       }
+      return due;
     } catch (err) {
       this.logger.debug({ err }, 'Could not look for due streams');
+      return [];
     }
   }
 
-  private async run(stream: string, { due = false, urgent }: Wake, slot: Slot): Promise<void> {
+  private async run(stream: string, wake: Wake, slot: Slot): Promise<void> {
+    if (await this.driveOnce(stream, wake, slot)) return this.lending?.ended(stream);
+    this.announced.set(stream, Infinity);
+    this.pool.wake(stream, { urgent: wake.urgent });
+  }
+
+  /** False if the stream was cut short, and has to go on in another run. */
+  private async driveOnce(stream: string, { due = false, urgent }: Wake, slot: Slot): Promise<boolean> {
     const kind = this.kindOf(stream);
     // Messages about the last run's own events come in while it goes on.
     const isEcho = !due && this.hasFolded(stream, this.announced.get(stream) ?? Infinity);
     this.announced.delete(stream);
-    if (!kind || isEcho || !this.owns(stream)) return;
+    if (!kind || isEcho || !this.drives(stream)) return true;
     try {
-      const isOwned = (): boolean => this.owns(stream);
+      if (this.lending && !(await this.lending.mayDrive(stream))) return true;
+      const isOwned = (): boolean => this.drives(stream);
       const announcedVersion = (): number => this.announced.get(stream) ?? 0;
       const giveWay = urgent ? undefined : (): Promise<void> => this.precedence.giveWay();
       const driving = this.driver.drive({ kind, stream, due, slot, isOwned, announcedVersion, giveWay });
       if (urgent) this.precedence.take(driving);
-      if (await driving) return;
-      this.announced.set(stream, Infinity);
-      this.pool.wake(stream, { urgent });
+      return (await driving) || !isOwned();
     } catch (err) {
       if (err instanceof FencedError) this.logger.info({ stream }, 'Another worker has taken over');
-      else if (this.owns(stream)) this.logger.warn({ err, stream }, 'Could not drive a stream; it will be tried again');
+      else if (this.drives(stream))
+        this.logger.warn({ err, stream }, 'Could not drive a stream; it will be tried again');
+      return true;
     }
   }
 }
