@@ -25,10 +25,11 @@ const JOIN = `
     SELECT * INTO lease FROM leases WHERE name = 'watcher' FOR UPDATE;
     IF lease.expires_at < clock_timestamp() THEN
       lease.term := lease.term + 1;
+      DELETE FROM watchers;
     ELSIF NOT EXISTS (SELECT FROM watchers WHERE term = lease.term) THEN
       RETURN NULL;
     END IF;
-    DELETE FROM watchers WHERE term <> lease.term OR expires_at < clock_timestamp() - interval '1 hour';
+    DELETE FROM watchers WHERE expires_at < clock_timestamp() - interval '1 hour';
     expiry := coalesce(clock_timestamp() + ttl, 'infinity');
     INSERT INTO watchers (id, term, renewed_at, expires_at) VALUES (member, lease.term, clock_timestamp(), expiry);
     UPDATE leases SET term = lease.term, expires_at = greatest(expires_at, expiry) WHERE name = 'watcher';
