@@ -94,7 +94,11 @@ const scenarios: Record<string, Scenario> = {
     summary: 'the list and the resource tree in Chromium (--apps 5000 --resources 2000)',
   },
   history: { run: history, takes: ['events'], summary: 'every kind of query on a large log (--events 1000000)' },
-  verify: { run: verify, takes: ['events'], summary: "verify's memory as a log grows, and once it is archived (--events 1000000)" },
+  verify: {
+    run: verify,
+    takes: ['events'],
+    summary: "verify's memory as a log grows, and once it is archived (--events 1000000)",
+  },
 };
 
 const [scenario, options] = parseCommandLine(scenarios);
