@@ -1,5 +1,5 @@
 import { KeyIds } from '../../domain/events/keys.js';
-import { type Json, textAt, valueAt } from '../../lib/json.js';
+import { textAt, valueAt } from '../../lib/json.js';
 import type { Keyring } from '../keys/keyring.js';
 import type { Queryable } from './database.js';
 import type { Envelope } from '../../domain/events/envelope.js';
@@ -22,7 +22,7 @@ export async function catchUpKeys({ db, keyring }: Holder): Promise<void> {
   if (keyring.knownIds.length === 1 && (await readRotations(db)).length === 0) return;
   const events = await db.query<Envelope>(KEYS_IN_USE);
   const history = events.flatMap(({ position, time, data }) => {
-    const keys = KeyIds.safeParse(valueAt(data as Json, 'keys')).data;
+    const keys = KeyIds.safeParse(valueAt(data, 'keys')).data;
     return keys ? [{ position, time, keys }] : [];
   });
   await keyring.adopt(textAt(events[0]?.data, 'log') ?? '', history);
