@@ -34,7 +34,10 @@ export async function verify({ events = 1_000_000 }: BenchOptions): Promise<void
     progress(`Verifying: ${name}`);
     await store.db.query('VACUUM ANALYZE');
     const node = ['--import', 'tsx', '--expose-gc', `--max-old-space-size=${HEAP_MIB}`, 'bench/verify-process.ts'];
-    const output = await runOrThrow(process.execPath, node, { cwd: repositoryRoot, input: JSON.stringify({ url, keys }) });
+    const output = await runOrThrow(process.execPath, node, {
+      cwd: repositoryRoot,
+      input: JSON.stringify({ url, keys }),
+    });
     const { events: count, seconds: time, liveBytes, residentBytes } = JSON.parse(output) as Verified;
     const [size] = await store.db.query<{ bytes: number }>('SELECT pg_database_size(current_database()) AS bytes');
     rows.push([name, String(count), `${figure(time)} s`, mib(liveBytes), mib(residentBytes), mib(size?.bytes ?? NaN)]);
@@ -55,7 +58,9 @@ export async function verify({ events = 1_000_000 }: BenchOptions): Promise<void
     progress('Archiving');
     const location = temporaryFolder('archive');
     const free = await openFreeing(store.db, await archiverUrl(url), logger);
-    const time = await seconds(() => archiveLog(store, { before: new Date().toISOString(), location, actor: 'bench', free }, logger));
+    const time = await seconds(() =>
+      archiveLog(store, { before: new Date().toISOString(), location, actor: 'bench', free }, logger),
+    );
     await store.db.query('VACUUM FULL');
     await measure('Whole, archived');
 

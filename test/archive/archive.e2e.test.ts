@@ -59,7 +59,11 @@ describe('archiving PostgreSQL to S3', () => {
     const checkpoint = join(folder, 'checkpoint.json');
     await cli('checkpoint', '--out', checkpoint);
     const { position } = (await app.events('OperationSucceeded'))[0];
-    const paths = [`/api/v1/operations/${first.id}/explain`, `/api/v1/operations/${first.id}/replay`, '/api/v1/operations'];
+    const paths = [
+      `/api/v1/operations/${first.id}/explain`,
+      `/api/v1/operations/${first.id}/replay`,
+      '/api/v1/operations',
+    ];
     const answers = () =>
       Promise.all([
         ...paths.map(async (path) => (await stage.synclog.http('GET', path)).body),
@@ -108,7 +112,10 @@ describe('archiving PostgreSQL to S3', () => {
 
 describe('archiving the embedded database on a schedule', () => {
   const folder = temporaryFolder('archive');
-  const stage = useStage({ embedded: true, args: ['--archive-to', folder, '--archive-after', '1s', '--archive-every', '1s'] });
+  const stage = useStage({
+    embedded: true,
+    args: ['--archive-to', folder, '--archive-after', '1s', '--archive-every', '1s'],
+  });
 
   it('archives while it syncs, and goes on after a kill', async () => {
     const app = await stage.application({ manifests: [settings('first')] });

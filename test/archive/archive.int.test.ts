@@ -4,6 +4,8 @@ import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import pg from 'pg';
 import { archiverUrl } from '../../dev/postgres.js';
 import type { Envelope } from '../../src/domain/events/envelope.js';
+import { generateKeys, withNewGeneration } from '../../src/infra/keys/generations.js';
+import { Keyring } from '../../src/infra/keys/keyring.js';
 import { type Free, openFreeing } from '../../src/infra/log/archive/freeing.js';
 import { latestCheckpoint, readHashes } from '../../src/infra/log/checkpoints.js';
 import { redactBlob } from '../../src/infra/log/redact.js';
@@ -16,7 +18,7 @@ import { rebuildProjections, startProjections } from '../../src/streams/projecti
 import { type EventFilter, Queries } from '../../src/streams/projections/queries.js';
 import { findWrites } from '../../src/streams/projections/read/find-writes.js';
 import { DocumentCache } from '../../src/streams/store/documents.js';
-import { keyring, logger, Resources } from '../log/fixtures.js';
+import { keyring, keys, logger, Resources } from '../log/fixtures.js';
 import { Story } from '../projections/story.js';
 import { ALL, APPS, dayOf, type Log, manifestOf, oldLog, ROUNDS, STREAMS } from './fixtures.js';
 
@@ -138,6 +140,8 @@ describe.each([
 
   it('still refuses the service its UPDATE, DELETE and TRUNCATE, and the functions that free', async () => {
     const [{ id } = { id: 0 }] = await log.store.db.query<{ id: number }>('SELECT min(id) AS id FROM archive_segments');
+    const free = await openFreeing(log.store.db, log.url && (await archiverUrl(log.url)), logger);
+    await expect(free('free_events', 5, [])).rejects.toThrow('no segment is on record');
     for (const sql of [
       "UPDATE events SET actor = 'x'",
       'DELETE FROM events WHERE position = 2',
@@ -299,6 +303,17 @@ describe('archiving', () => {
       'ArchiveStarted ArchiveFailed ArchiveStarted SegmentArchived ArchiveFailed ArchiveStarted',
     );
     expect(await verifyLog(store)).toMatchObject({ problems: [] });
+  });
+
+  it.concurrent('names the key that sealed a segment, and opens it after a rotation', async () => {
+    const log = await oldLog(resources);
+    const [name = ''] = (await log.archive()).segments;
+    const [header = ''] = readFileSync(join(log.folder, name), 'latin1').split('\n');
+    expect(JSON.parse(header)).toMatchObject({ name, key: keyring.ids.sealing });
+    const events = await log.store.log.readStream(STREAMS[0]!);
+    const under = (text: string) => createStore(log.store.db, new Keyring(text), logger).log.readStream(STREAMS[0]!);
+    expect(await under(withNewGeneration(keys))).toEqual(events);
+    await expect(under(generateKeys())).rejects.toThrow('a key that is not among ours');
   });
 
   it.concurrent('takes nothing from ahead of a named follower, and archives no edited event', async () => {

@@ -25,7 +25,9 @@ it('publishes an archived log whole, and frees a database that is rebuilt from t
   const options = { brokers: (await sharedKafka()).brokers, topicPrefix: uniqueName('t') };
   const identity = (await readLogIdentity(store.log))!;
   const head = await store.log.head();
-  const relay = resources.running(startRelay(options, identity, store, logger, (error) => expect(error).toBeUndefined()));
+  const relay = resources.running(
+    startRelay(options, identity, store, logger, (error) => expect(error).toBeUndefined()),
+  );
   await eventually(async () => (await readProgress(store.db, `${options.topicPrefix}.events`)) === head);
   await relay.stop();
   await checkTopicsMatchLog(options, identity, store, logger);
@@ -37,7 +39,9 @@ it('publishes an archived log whole, and frees a database that is rebuilt from t
   const again = await (await archiverOf(rebuilt, url, folder))();
   expect(again).toMatchObject({ segments: [], events: first.events, blobs: first.blobs - 1 });
   expect(readdirSync(folder).sort()).toEqual(first.segments.sort());
-  expect(await rebuilt.log.readAll({ after: 0, limit: head })).toEqual(await store.log.readAll({ after: 0, limit: head }));
+  expect(await rebuilt.log.readAll({ after: 0, limit: head })).toEqual(
+    await store.log.readAll({ after: 0, limit: head }),
+  );
   expect([...(await rebuilt.blobs.read([kept!.digest, erased!.digest])).keys()]).toEqual([kept!.digest]);
   for (const one of [store, rebuilt]) expect(await verifyLog(one)).toMatchObject({ problems: [] });
 });

@@ -223,7 +223,12 @@ export function defineServerCommands(program: Command): void {
     .description("Run Dex on argocd-cm's dex.config, and start it again when that changes")
     .action(action(async (flags: DexOptions) => (await import('../../app/dex.js')).runDex(flags)));
 
-  addSettings(program.command('archive'), { 'Archiving:': [archiverSetting()], ...storeSettings() })
+  const { 'Store:': store = [], 'Output:': output = [] } = storeSettings();
+  addSettings(program.command('archive'), {
+    'Store:': [...store, archiverSetting()],
+    'Cluster:': controlSettings(),
+    'Output:': output,
+  })
     .description('Move old events and blobs into sealed segments, directly on the database')
     .requiredOption('--before <time>', 'such as 90d or 2026-01-01', nonEmpty)
     .requiredOption('--to <place>', 'a folder, or s3://BUCKET/PREFIX', nonEmpty)

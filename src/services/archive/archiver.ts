@@ -57,14 +57,14 @@ export interface Archived {
 /** Moves what is older than a time to the archive. It waits for any other run, and first ends what a killed one left. */
 export async function archiveLog(store: Store, request: ArchiveRequest, logger: Logger): Promise<Archived> {
   const { signal = new AbortController().signal } = request;
-  let begin: (run: Promise<Archived>) => void = () => undefined;
-  const done = new Promise<Archived>((resolve) => (begin = resolve));
+  const outcome = {} as { resolve(run: Promise<Archived>): void; reject(reason: unknown): void };
+  const done = new Promise<Archived>((resolve, reject) => Object.assign(outcome, { resolve, reject }));
   const lease = holdLease(store.db, 'archive', logger, async (grant, lost) => {
     const run = new Archiver(store, request, grant, lost, logger).run();
-    begin(run);
+    outcome.resolve(run);
     await run.catch(() => undefined);
   });
-  const stop = (): void => void lease.stop().then(() => begin(Promise.reject(signal.reason as Error)));
+  const stop = (): void => void lease.stop().then(() => outcome.reject(signal.reason));
   signal.addEventListener('abort', stop);
   try {
     return await done;
