@@ -19,16 +19,19 @@ const { url, keys } = JSON.parse(readFileSync(0, 'utf8')) as { url: string; keys
 const logger = createLogger('silent');
 const store = createStore(await openDatabase({ url }, logger), new Keyring(keys), logger);
 const result: Verified = { events: 0, seconds: 0, liveBytes: 0, residentBytes: 0 };
-const sampling = setInterval(() => {
+const sample = (): void => {
+  const started = performance.now();
   globalThis.gc?.();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   result.liveBytes = Math.max(result.liveBytes, heapUsed + arrayBuffers);
-}, 500);
+  // Collections must leave most of the time to the work.
+  setTimeout(sample, Math.max(500, 10 * (performance.now() - started))).unref();
+};
+sample();
 result.seconds = await seconds(async () => {
   const { events, problems } = await verifyLog(store);
   if (problems[0]) throw new Error(problems[0].message);
   result.events = events;
 });
-clearInterval(sampling);
 await store.db.close();
 console.log(JSON.stringify({ ...result, residentBytes: process.resourceUsage().maxRSS * 1024 }));
