@@ -65,6 +65,7 @@ roles:
       requests: { cpu: 100m, memory: 256Mi }
       limits: { memory: 2Gi }
   watcher:
+    # They share the applications and clusters, and any one can take all of them.
     replicas: 2
     resources:
       requests: { cpu: 100m, memory: 256Mi }

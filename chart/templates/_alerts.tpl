@@ -7,6 +7,12 @@
   labels: { severity: critical }
   annotations:
     summary: No watcher is active, so commits and drift go unseen.
+- alert: SynclogUnwatchedShards
+  expr: sum by (job) (synclog_watcher_shards{{ trimSuffix "}" $job }},kind="applications"}) < 64
+  for: 5m
+  labels: { severity: critical }
+  annotations:
+    summary: Some Applications have no watcher.
 - alert: SynclogNoWorker
   expr: absent(synclog_operations_in_flight{{ $job }})
   for: 5m

@@ -159,6 +159,7 @@ describe('the chart with PostgreSQL, Kafka, an archive and a sandbox', () => {
 
     const served = (await Promise.all(Object.values(pods).map(metricsOf))).join('');
     const used = rules.flatMap(({ expr }) => [...expr.matchAll(/(\w+?)(?:_bucket)?\{/g)].map(([, name]) => name));
+    expect(served).toContain('synclog_watcher_shards{kind="applications"} 64\n');
     // Prometheus makes `up` itself.
     expect(used.filter((name) => !served.includes(`# TYPE ${name} `))).toEqual(['up']);
   });
