@@ -15,7 +15,7 @@ import { configMap, secret, yaml } from '../support/manifests.js';
 import { useSigners } from '../support/signer.js';
 import { useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
-import { chart } from './charts.js';
+import { chart, PASSWORD_TEMPLATE } from './charts.js';
 import { readable } from './readable.js';
 
 ensureTools(['bwrap', 'helm', 'kustomize', 'jsonnet', 'sops']);
@@ -206,13 +206,14 @@ it("gives a tenant's set only the credentials that its Applications would get", 
   }
 });
 
-it('renders afresh at intervals, and records only what comes out differently', async () => {
+it('renders afresh at intervals, and records only what comes out differently, which a random password does not', async () => {
   let key = 'old';
   const files = await serve((_, response) => response.end(yaml(configMap('web', { key }))));
   const app = await stage.application({
     files: { 'kustomization.yaml': yaml({ resources: [`${files.url}/web.yaml`] }) },
   });
-  await app.synced();
+  const random = await stage.application({ files: chart('.', {}, PASSWORD_TEMPLATE) });
+  await Promise.all([app.synced(), random.synced()]);
   await stage.configure({ ...DEFAULTS, 'timeout.hard.reconciliation': '2s' });
 
   const before = files.requests.length;
@@ -223,5 +224,6 @@ it('renders afresh at intervals, and records only what comes out differently', a
   await app.operation(2);
   expect((await app.find(configMap('web'))).data).toEqual({ key: 'new' });
   expect(await app.events('RefreshRequested')).toMatchObject([{ data: { hard: true, cause: 'poll' } }]);
+  expect(await random.events('RefreshRequested')).toEqual([]);
   await stage.configure(DEFAULTS);
 });

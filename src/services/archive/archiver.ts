@@ -9,7 +9,6 @@ import { CommonRules } from '../../infra/log/common-rules.js';
 import { holdLease, type LeaseGrant } from '../../infra/log/leases.js';
 import type { Store } from '../../infra/log/store.js';
 import { type Logger, messageOf } from '../../lib/logger.js';
-import { untilAborted } from '../../lib/pause.js';
 import { startProjections } from '../../streams/projections/projections.js';
 import { DocumentCache } from '../../streams/store/documents.js';
 import { BlobSegments } from './blob-segments.js';
