@@ -11,7 +11,6 @@ import type { Cause } from '../../domain/events/causes.js';
 import { ACTORS } from '../../domain/events/index.js';
 import { sameProgress } from '../../domain/observations.js';
 import { applicationStream } from '../../domain/streams.js';
-import { NOT_OBSERVED } from '../../infra/cluster/health/status.js';
 import { isWorkload, readCauses } from '../../infra/cluster/workload-pods.js';
 import { sameJson } from '../../lib/json.js';
 import { collectEvidence } from '../../streams/application/effects/evidence.js';
@@ -106,8 +105,6 @@ export class Causes {
 function needsLook(tracked: TrackedResource): boolean {
   const { resource, live, owned, writing } = tracked;
   if (!live || !isAiling(live.health) || live.behind || live.deleting || !owned || writing) return false;
-  // Before its controller has seen it, it has no pods to look at.
-  if (live.health?.message === NOT_OBSERVED.message) return false;
   // A Job that has failed stays so, and its pods may be deleted.
   const isOver = resource.kind === 'Job' && tracked.diagnosis?.health.status === 'Degraded';
   return isWorkload(resource) && !(isOver && recordedCauses(tracked).length > 0);
