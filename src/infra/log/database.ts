@@ -1,8 +1,8 @@
 import pg from 'pg';
-import { DataSource, MigrationExecutor, QueryFailedError, type QueryRunner } from 'typeorm';
 import { migrations } from '../../../migrations/index.js';
 import { type Logger, messageOf } from '../../lib/logger.js';
 import { type Backend, serverBackend } from './backend.js';
+import { appliedMigrations } from './backup/tables.js';
 import { DatabaseNotWritableError, DatabaseUnavailableError } from './unavailable.js';
 import { waitAtMost } from '../../lib/pause.js';
 
@@ -30,8 +30,7 @@ export type DatabaseLocation = { url: string } | { dataDir: string } | { inMemor
 const QUERY_DEADLINE_MS = 60_000;
 const CLOSE_DEADLINE_MS = 3000;
 /** Frees the locks of a process that froze inside a transaction. */
-const IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '20s'";
-const MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('synclog migrations'))";
+export const IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '20s'";
 
 const READ_ONLY = 'it is read-only';
 /** By SQLSTATE. */
@@ -66,8 +65,7 @@ function isAboutTheStatement(error: unknown): boolean {
 }
 
 function answerIn(error: unknown): pg.DatabaseError | undefined {
-  const cause = error instanceof QueryFailedError ? (error.driverError as unknown) : error;
-  return cause instanceof pg.DatabaseError ? cause : undefined;
+  return error instanceof pg.DatabaseError ? error : undefined;
 }
 
 /** Empty if the server did not answer. */
@@ -81,10 +79,10 @@ function reasonOf(error: unknown): string {
 }
 
 class PooledDatabase implements Database {
-  private readonly source: DataSource;
+  private readonly pool: pg.Pool;
   private readonly inFlight = new Set<Promise<unknown>>();
   private closed: Promise<void> | undefined;
-  private readonly connectedAtMs = new WeakMap<pg.Client, number>();
+  private readonly connectedAtMs = new WeakMap<pg.PoolClient, number>();
   private readOnlyAtMs = -Infinity;
   private refusedWrite: { why: string; atMs: number } | undefined;
   private diskProbedAtMs = -Infinity;
@@ -96,14 +94,10 @@ class PooledDatabase implements Database {
   ) {
     const types = new pg.TypeOverrides();
     types.setTypeParser(pg.types.builtins.INT8, Number);
-    this.source = new DataSource({
-      type: 'postgres',
-      driver: pg,
-      extra: { ...backend.pool, types },
-      migrations: wanted,
-      installExtensions: false,
-      poolErrorHandler: (err: unknown) => logger.warn({ err }, 'Lost an idle database connection'),
-    });
+    this.pool = new pg.Pool({ ...backend.pool, types });
+    this.pool.on('error', (err) => logger.warn({ err }, 'Lost an idle database connection'));
+    // A connection that is lost while in use also fails its query, and that is where it is reported.
+    this.pool.on('connect', (client) => client.on('error', () => undefined));
   }
 
   get embedded(): boolean {
@@ -135,31 +129,29 @@ class PooledDatabase implements Database {
   }
 
   async open(): Promise<void> {
-    await this.source.initialize();
+    const applied = await this.withClient((client) =>
+      appliedMigrations({ query: (sql, parameters) => this.run(client, sql, parameters) }),
+    );
     if (this.wanted.length === 0) return;
-    await this.withRunner(async (runner) => {
-      await runner.startTransaction();
-      await runner.query(`${IDLE_LIMIT}; ${MIGRATION_LOCK}`);
-      await new MigrationExecutor(this.source, runner).executePendingMigrations();
-      await runner.commitTransaction();
-    });
+    if (this.wanted.some(({ name }) => !applied.includes(name)))
+      await (await import('./migrate.js')).migrate(this.pool, this.wanted);
     await this.backend.maintain?.(this, this.logger);
   }
 
   query<Row>(sql: string, parameters?: unknown[]): Promise<Row[]> {
-    return this.withRunner((runner) => this.run<Row>(runner, sql, parameters));
+    return this.withClient((client) => this.run<Row>(client, sql, parameters));
   }
 
   transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
-    return this.withRunner(async (runner) => {
+    return this.withClient(async (client) => {
       try {
-        await this.run(runner, this.embedded ? 'BEGIN' : `BEGIN; ${IDLE_LIMIT}`);
-        const result = await work({ query: (sql, parameters) => this.run(runner, sql, parameters) });
-        await this.run(runner, 'COMMIT');
+        await this.run(client, this.embedded ? 'BEGIN' : `BEGIN; ${IDLE_LIMIT}`);
+        const result = await work({ query: (sql, parameters) => this.run(client, sql, parameters) });
+        await this.run(client, 'COMMIT');
         return result;
       } catch (error) {
         // If this fails too, the connection is gone, and the transaction with it.
-        await this.run(runner, 'ROLLBACK').catch(() => undefined);
+        await this.run(client, 'ROLLBACK').catch(() => undefined);
         throw error;
       }
     });
@@ -173,15 +165,15 @@ class PooledDatabase implements Database {
     this.closed ??= (async () => {
       // A pool that is ending would leave those who wait for a connection without an answer.
       await waitAtMost(CLOSE_DEADLINE_MS, Promise.allSettled(this.inFlight));
-      if (this.source.isInitialized) await this.source.destroy();
+      await waitAtMost(CLOSE_DEADLINE_MS, this.pool.end());
       await this.backend.close();
     })();
     return this.closed;
   }
 
-  private async withRunner<T>(use: (runner: QueryRunner) => Promise<T>): Promise<T> {
+  private async withClient<T>(use: (client: pg.PoolClient) => Promise<T>): Promise<T> {
     if (this.closed) throw new Error('The database is closed.');
-    const work = this.connect().then((runner) => use(runner).finally(() => runner.release()));
+    const work = this.connect().then((client) => use(client).finally(() => client.release()));
     this.inFlight.add(work);
     try {
       return await work;
@@ -191,17 +183,13 @@ class PooledDatabase implements Database {
   }
 
   /** After a failover, connections to the old primary still answer reads. Once one has refused a write, all its elders are dropped. */
-  private async connect(): Promise<QueryRunner> {
+  private async connect(): Promise<pg.PoolClient> {
     for (;;) {
-      const runner = this.source.createQueryRunner();
-      const client = (await runner
-        .connect()
-        .catch((error: unknown) => Promise.reject(this.explained(error)))) as pg.Client;
+      const client = await this.pool.connect().catch((error: unknown) => Promise.reject(this.explained(error)));
       const connectedAtMs = this.connectedAtMs.get(client) ?? performance.now();
       this.connectedAtMs.set(client, connectedAtMs);
-      if (this.embedded || connectedAtMs >= this.readOnlyAtMs) return runner;
-      client.end().catch(() => undefined);
-      await runner.release();
+      if (this.embedded || connectedAtMs >= this.readOnlyAtMs) return client;
+      client.release(true);
     }
   }
 
@@ -217,12 +205,11 @@ class PooledDatabase implements Database {
     return new DatabaseUnavailableError(`Cannot reach ${this.backend.description}: ${reasonOf(error)}`);
   }
 
-  private async run<Row>(runner: QueryRunner, sql: string, parameters?: unknown[]): Promise<Row[]> {
-    let deadline: NodeJS.Timeout | undefined;
+  private async run<Row>(client: pg.PoolClient, sql: string, parameters?: unknown[]): Promise<Row[]> {
+    const deadline = this.embedded ? undefined : setTimeout(() => void client.end(), QUERY_DEADLINE_MS);
     try {
-      const client = (await runner.connect()) as pg.Client;
-      if (!this.embedded) deadline = setTimeout(() => void client.end(), QUERY_DEADLINE_MS);
-      return (await runner.query(sql, parameters, true)).records as Row[];
+      // Several statements give a list of results, which has no rows of its own.
+      return ((await client.query(sql, parameters)).rows ?? []) as Row[];
     } catch (error) {
       throw this.explained(error);
     } finally {
