@@ -1,5 +1,4 @@
 import 'reflect-metadata';
-import { setFlagsFromString } from 'node:v8';
 import { type DynamicModule, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
@@ -12,6 +11,7 @@ import type { Role, ServeOptions } from '../infra/config/options.js';
 import { ProbesController } from './probes.controller.js';
 import { checkSandbox } from './render-sandbox.js';
 import { Runtime } from './runtime.js';
+import { tuneV8 } from './tune-v8.js';
 
 const SHUTDOWN_DEADLINE_MS = 12_000;
 /** Longer than a load balancer keeps an idle connection, so that it never sends a request on one that we are closing. */
@@ -40,10 +40,7 @@ class ServerModule {
 
 /** Runs the roles until SIGTERM or SIGINT. Rejects if they cannot start, or if one of them has to give up. */
 export async function serve(options: ServeOptions): Promise<void> {
-  // Where memory is plentiful, V8 would let garbage grow to three times what is in use.
-  setFlagsFromString('--heap-growing-percent=50');
-  // Optimizing all of PostgreSQL's warm functions costs more time than it saves, and memory that is never given back.
-  setFlagsFromString('--wasm-tiering-budget=2000000000');
+  tuneV8();
   const logger = createLogger(options.logLevel);
   const opened = await openStore(options, logger);
 

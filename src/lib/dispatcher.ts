@@ -1,9 +1,5 @@
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
 
-export function isLoopback(hostname: string): boolean {
-  return /^(localhost|127\.[\d.]+|\[::1\]|::1)$/.test(hostname);
-}
-
 interface Route {
   /** Otherwise requests go through the environment's proxy, if it names one. */
   direct: boolean;

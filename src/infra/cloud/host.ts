@@ -1,4 +1,5 @@
 // The network and the files as synclog itself has them. No Secret's proxy or `insecure` has a say here.
+import { isLoopback } from '../../lib/loopback.js';
 import { readFile } from 'node:fs/promises';
 import { type Send, type TokenAnswer, TokenError, type TokenRequest } from './token.js';
 
@@ -12,10 +13,7 @@ export const sendToCloud: Send = (request) => send(request, true);
 export const sendToMetadata: Send = (request) => send(request, false);
 
 async function send({ url, ...options }: TokenRequest, mayUseProxy: boolean): Promise<TokenAnswer> {
-  const [{ request }, { createDispatcher, isLoopback }] = await Promise.all([
-    import('undici'),
-    import('../../lib/dispatcher.js'),
-  ]);
+  const [{ request }, { createDispatcher }] = await Promise.all([import('undici'), import('../../lib/dispatcher.js')]);
   const direct = !mayUseProxy || isLoopback(URL.parse(url)?.hostname ?? '');
   const dispatcher = createDispatcher({ direct, tls: { rejectUnauthorized: true }, maxResponseSize: ANSWER_BYTES });
   const signal = AbortSignal.timeout(TIMEOUT_MS);

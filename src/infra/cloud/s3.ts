@@ -1,7 +1,8 @@
 // The two calls that an archive needs. The SDK's client would add megabytes to every installation.
 import { createHash } from 'node:crypto';
 import { request } from 'undici';
-import { createDispatcher, isLoopback } from '../../lib/dispatcher.js';
+import { createDispatcher } from '../../lib/dispatcher.js';
+import { isLoopback } from '../../lib/loopback.js';
 import { type AwsCredentials, awsService, errorCodeIn, signedHeaders } from './aws-api.js';
 import { awsCredentials } from './aws.js';
 import type { Variables } from './token.js';

@@ -42,7 +42,7 @@ const DISK_PROBE = { sql: 'CREATE TEMP TABLE disk_probe ON COMMIT DROP AS SELECT
 
 /** Connects, and brings the schema up to date, or only as far as `wanted` goes. */
 export async function openDatabase(location: DatabaseLocation, logger: Logger, wanted = migrations): Promise<Database> {
-  const backend = await backendAt(location, logger);
+  const backend = await backendAt(location, logger, wanted);
   const db = new PooledDatabase(backend, logger, wanted);
   try {
     await db.open();
@@ -53,9 +53,10 @@ export async function openDatabase(location: DatabaseLocation, logger: Logger, w
   }
 }
 
-async function backendAt(location: DatabaseLocation, logger: Logger): Promise<Backend> {
+async function backendAt(location: DatabaseLocation, logger: Logger, wanted: typeof migrations): Promise<Backend> {
+  const names = wanted.map(({ name }) => name);
   if ('url' in location) return serverBackend(location.url, logger);
-  if ('dataDir' in location) return (await import('./embedded/backend.js')).embeddedBackend(location.dataDir);
+  if ('dataDir' in location) return (await import('./embedded/backend.js')).embeddedBackend(location.dataDir, names);
   return (await import('./embedded/memory-backend.js')).memoryBackend();
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { z } from 'zod';
-import { isLoopback } from '../../lib/dispatcher.js';
+import { isLoopback } from '../../lib/loopback.js';
 import { fingerprint } from '../../lib/json.js';
 import { certificatesOf, tlsOptions, unreachable, withTimeLimit } from './network.js';
 import { flag, integer, optionalText, optionalWord, password, readFields, required, struct, text } from './schema.js';

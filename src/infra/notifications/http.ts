@@ -1,8 +1,8 @@
 import { unescape } from 'node:querystring';
 import { LRUCache } from 'lru-cache';
-import { type Dispatcher, request } from 'undici';
-import { createDispatcher, isLoopback } from '../../lib/dispatcher.js';
+import type { Dispatcher } from 'undici';
 import { canonicalJson, type Json } from '../../lib/json.js';
+import { isLoopback } from '../../lib/loopback.js';
 import { certificatesOf, tlsOptions, withTimeLimit } from './network.js';
 import { type Delivery, DeliveryError } from './service.js';
 
@@ -92,7 +92,8 @@ export function basicAuthorization({ username, password }: { username: string; p
 
 const dispatchers = new LRUCache<string, Dispatcher>({ max: 64, dispose: (dispatcher) => void dispatcher.close() });
 
-function dispatcherFor(delivery: HttpDelivery, { hostname }: URL): Dispatcher {
+async function dispatcherFor(delivery: HttpDelivery, { hostname }: URL): Promise<Dispatcher> {
+  const { createDispatcher } = await import('../../lib/dispatcher.js');
   const direct = isLoopback(hostname);
   const certificates = certificatesOf(delivery, hostname);
   const { insecureSkipVerify } = delivery.settings;
@@ -143,7 +144,7 @@ export function exchange(delivery: HttpDelivery, { method = 'POST', json, ...giv
     };
     const body = json === undefined ? given.body : canonicalJson(json);
     const sent = [url.search, headers.authorization ?? ''];
-    const dispatcher = dispatcherFor(delivery, url);
+    const [{ request }, dispatcher] = await Promise.all([import('undici'), dispatcherFor(delivery, url)]);
     for (let redirects = 0; ; redirects += 1) {
       const response = await request(url, { method, headers, body, signal, dispatcher });
       const answer = new Answer(response.statusCode, await readBody(response.body), response.headers, sent);

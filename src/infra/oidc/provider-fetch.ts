@@ -1,6 +1,7 @@
 import { fetch, type RequestInit } from 'undici';
 import type { ProviderSettings } from '../../domain/sign-in/provider.js';
-import { createDispatcher, isLoopback } from '../../lib/dispatcher.js';
+import { createDispatcher } from '../../lib/dispatcher.js';
+import { isLoopback } from '../../lib/loopback.js';
 import { ProviderUnavailableError } from './errors.js';
 
 const TIMEOUT_MS = 10_000;

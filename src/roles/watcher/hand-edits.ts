@@ -10,6 +10,7 @@ import type { KubeObject } from '../../domain/resource.js';
 import { ApplicationSpec } from '../../domain/spec/application.js';
 import type { Cluster } from '../../infra/cluster/cluster.js';
 import { readPastObject } from '../../infra/cluster/past-object.js';
+import { atMost } from '../../lib/at-most.js';
 import { KeyedLimit } from '../../lib/keyed-limit.js';
 import { clip } from '../../lib/text.js';
 import { firstDifferences } from '../../streams/application/effects/job.js';
@@ -51,8 +52,8 @@ type Seen = ContentChange & { server: string; time: string };
  */
 export class HandEdits {
   private readonly waiting = new Map<string, Seen[]>();
-  private readonly ownWrites = new LRUCache<string, true>({ max: 20_000, ttl: 60_000 });
-  private readonly inARow = new LRUCache<string, number>({ max: 5_000, ttl: ROW_ENDS_AFTER_MS });
+  private readonly ownWrites = new LRUCache<string, true>({ ...atMost(20_000), ttl: 60_000 });
+  private readonly inARow = new LRUCache<string, number>({ ...atMost(5_000), ttl: ROW_ENDS_AFTER_MS });
   private readonly inOrder = new KeyedLimit(1);
   private readonly recording = new Set<Promise<void>>();
 

@@ -5,6 +5,7 @@ import type { Action, Subject } from '../../domain/access/subject.js';
 import { Clusters } from '../../infra/cluster/clusters.js';
 import type { Scope } from '../../domain/policy/scope.js';
 import { SCOPE } from '../../infra/config/options.js';
+import { atMost } from '../../lib/at-most.js';
 import { type Json, valueAt } from '../../lib/json.js';
 import type { KubernetesCaller, KubernetesUser } from './caller.js';
 import { namedInRoles } from './named-in-roles.js';
@@ -59,7 +60,7 @@ const keyOf = ({ key }: KubernetesCaller, { verb, resource, subresource, namespa
 export class KubernetesRights {
   private readonly limit = pLimit(PARALLEL_REVIEWS);
   private readonly answers = new LRUCache<string, boolean, { user: KubernetesUser; attributes: Attributes }>({
-    max: 5000,
+    ...atMost(5000),
     ttl: REVIEW_TTL_MS,
     ignoreFetchAbort: true,
     fetchMethod: (_key, _stale, { context }) => this.limit(() => this.review(context.user, context.attributes)),

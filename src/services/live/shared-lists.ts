@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../../lib/at-most.js';
 import { kindKey } from '../../domain/manifests.js';
 import type { KubeObject } from '../../domain/resource.js';
 import type { Cluster } from '../../infra/cluster/cluster.js';
@@ -17,7 +18,7 @@ export interface Listing {
 @Injectable()
 export class SharedLists {
   private readonly lists = new LRUCache<string, KubeObject[], Listing & { cluster: Cluster }>({
-    max: 5000,
+    ...atMost(5000),
     ttl: SHARED_MS,
     ttlAutopurge: true,
     ignoreFetchAbort: true,

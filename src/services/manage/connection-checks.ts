@@ -12,6 +12,7 @@ import { Keyring } from '../../infra/keys/keyring.js';
 import type { RepositoryAccess } from '../../infra/sources/credentials.js';
 import { SourceError } from '../../infra/sources/source-error.js';
 import { Sources } from '../../infra/sources/sources.js';
+import { atMost } from '../../lib/at-most.js';
 import { canonicalJson, textAt } from '../../lib/json.js';
 import { pause } from '../../lib/pause.js';
 import { clip } from '../../lib/text.js';
@@ -35,7 +36,7 @@ type Check = (signal: AbortSignal) => Promise<Finding>;
 export class ConnectionChecks {
   private readonly limit = pLimit(PARALLEL_CHECKS);
   private readonly findings = new LRUCache<string, Checked, Check>({
-    max: 5000,
+    ...atMost(5000),
     ttl: REMEMBERED_MS,
     ignoreFetchAbort: true,
     fetchMethod: (_key, _stale, { context }) => this.limit(() => run(context)),

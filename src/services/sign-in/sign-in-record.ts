@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import { groupsIn } from '../../domain/access/policy.js';
 import type { DataOf, Draft } from '../../domain/events/index.js';
 import { SYSTEM_STREAM } from '../../domain/streams.js';
+import { atMost } from '../../lib/at-most.js';
 import { fingerprint, textAt } from '../../lib/json.js';
 import { LOGGER } from '../../lib/logger.js';
 import { clip } from '../../lib/text.js';
@@ -20,7 +21,7 @@ const SEEN_FOR_MS = 86_400_000;
 export class SignInRecord {
   private readonly ofPeople = new Budget({ perCaller: 60, inAll: 10_000 });
   private readonly ofStrangers = new Budget({ perCaller: 10, inAll: 100 });
-  private readonly seen = new LRUCache<string, true>({ max: 10_000, ttl: SEEN_FOR_MS });
+  private readonly seen = new LRUCache<string, true>({ ...atMost(10_000), ttl: SEEN_FOR_MS });
 
   constructor(
     private readonly recorders: Recorders,

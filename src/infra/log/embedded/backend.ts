@@ -25,7 +25,8 @@ const ROOM_BYTES = { toWrite: 16 * 1024 * 1024, toStart: 48 * 1024 * 1024 };
 const WASI_EIO = 29;
 const DRAFT = 'database-draft-';
 
-export async function embeddedBackend(dataDir: string): Promise<Backend> {
+/** A new database begins with the `migrations` of these names. */
+export async function embeddedBackend(dataDir: string, migrations: string[]): Promise<Backend> {
   const folder = resolve(dataDir, 'database');
   await mkdir(dataDir, { recursive: true, mode: 0o700 });
   const unlock = await lockFolder(dirname(folder));
@@ -34,7 +35,7 @@ export async function embeddedBackend(dataDir: string): Promise<Backend> {
       `The embedded database in ${folder} ${what}: ${(await diskProblem(dataDir, ROOM_BYTES.toStart)) ?? messageOf(error)}`,
       { cause: error },
     );
-  const pglite = await start(folder).catch(async (error: unknown) => {
+  const pglite = await start(folder, migrations).catch(async (error: unknown) => {
     await unlock();
     throw await explain('cannot start', error);
   });
@@ -69,8 +70,8 @@ async function diskProblem(folder: string, roomBytes: number): Promise<string | 
     : null;
 }
 
-async function start(folder: string): Promise<PGlite> {
-  if (!existsSync(folder)) await create(folder);
+async function start(folder: string, migrations: string[]): Promise<PGlite> {
+  if (!existsSync(folder)) await create(folder, migrations);
   const withFlushes = PGlite.defaultStartParams.filter((parameter) => parameter !== '-F');
   const pglite = await PGlite.create(folder, {
     startParams: [...withFlushes, ...SETTINGS.flatMap((setting) => ['-c', setting])],
@@ -80,10 +81,10 @@ async function start(folder: string): Promise<PGlite> {
 }
 
 /**
- * A child process does it, since initdb takes hundreds of megabytes that would never be given back.
+ * A child process does it, since initdb and the migrations take hundreds of megabytes that would never be given back.
  * The folder gets its name last, so that a crash cannot leave half a database.
  */
-async function create(folder: string): Promise<void> {
+async function create(folder: string, migrations: string[]): Promise<void> {
   const dataDir = dirname(folder);
   for (const name of await readdir(dataDir)) {
     // The child of a killed process may still be writing there; the draft is then left behind.
@@ -91,7 +92,9 @@ async function create(folder: string): Promise<void> {
   }
   const draft = await mkdtemp(join(dataDir, DRAFT));
   const initdb = nodeArguments(new URL('./initdb-process.js', import.meta.url));
-  await promisify(execFile)(process.execPath, ['--liftoff-only', ...initdb, draft], { cwd: packageFile() });
+  await promisify(execFile)(process.execPath, ['--liftoff-only', ...initdb, draft, ...migrations], {
+    cwd: packageFile(),
+  });
   for (const name of ['.', ...(await readdir(draft, { recursive: true }))]) flush(join(draft, name));
   await rename(draft, folder);
   flush(dataDir);

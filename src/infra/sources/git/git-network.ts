@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { parseAddress } from '../address.js';
 import { contentKey, type Remote } from '../credentials.js';
 import type { HttpClient, HttpOptions } from '../http-client.js';
+import { atMost } from '../../../lib/at-most.js';
 import { KeyedLimit } from '../../../lib/keyed-limit.js';
 import { LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
@@ -29,8 +30,8 @@ function urlOf({ url }: Remote, path: string): string {
 export class GitNetwork {
   private readonly perHost = new KeyedLimit(LIMITS.requestsPerHost);
   private readonly moved = new LRUCache<string, string>({ max: 1000, ttl: 600_000 });
-  private readonly answersDirectly = new LRUCache<string, boolean>({ max: 10_000 });
-  private readonly fetchesLeftToGit = new LRUCache<string, true>({ max: 10_000, ttl: LEAVE_TO_GIT_MS });
+  private readonly answersDirectly = new LRUCache<string, boolean>(atMost(10_000));
+  private readonly fetchesLeftToGit = new LRUCache<string, true>({ ...atMost(10_000), ttl: LEAVE_TO_GIT_MS });
 
   constructor(
     private readonly http: HttpClient,

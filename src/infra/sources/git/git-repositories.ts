@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../../../lib/at-most.js';
 import type { Answers } from '../../../domain/notice/variables.js';
 import type { Commit, SourceSignatures } from '../../../domain/events/values.js';
 import { contentKey, type Remote } from '../credentials.js';
@@ -47,7 +48,7 @@ export class GitRepositories {
   private readonly listings = new Listings<Refs>();
   private readonly clones: Clones;
   private readonly signatures: Signatures;
-  private readonly abbreviations = new LRUCache<string, string>({ max: 10_000 });
+  private readonly abbreviations = new LRUCache<string, string>(atMost(10_000));
   private readonly trees = new LRUCache<string, GitTree, () => Promise<GitTree>>({
     maxSize: CACHED_TREE_ENTRIES,
     sizeCalculation: (tree) => tree.names.length + TREE_OVERHEAD_ENTRIES,

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Signature, SourceSignatures } from '../../../domain/events/values.js';
+import { atMost } from '../../../lib/at-most.js';
 import { fingerprint } from '../../../lib/json.js';
 import type { Remote } from '../credentials.js';
 import { Budget, LIMITS } from '../limits.js';
@@ -25,7 +26,10 @@ const REMEMBERED_MS = 600_000;
 
 /** Finds out who has signed a revision. Whether that is good enough is for the project's policy to say. */
 export class Signatures {
-  private readonly verified = new LRUCache<string, Verification>({ max: LIMITS.historyCommits, ttl: REMEMBERED_MS });
+  private readonly verified = new LRUCache<string, Verification>({
+    ...atMost(LIMITS.historyCommits),
+    ttl: REMEMBERED_MS,
+  });
 
   constructor(
     private readonly clones: Clones,

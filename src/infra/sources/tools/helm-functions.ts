@@ -1,5 +1,6 @@
 // What a chart's templates may call, as far as their text tells. In doubt, they may.
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../../../lib/at-most.js';
 import { Budget, LIMITS } from '../limits.js';
 import { unpack } from '../registries/archive.js';
 import { SourceError } from '../source-error.js';
@@ -38,7 +39,7 @@ interface Found {
 type Files = Iterable<[path: string, file: FileNode]>;
 
 const scans = new LRUCache<string, Found, () => Promise<Found>>({
-  max: 20_000,
+  ...atMost(20_000),
   fetchMethod: (_key, _stale, { context }) => context(),
   ignoreFetchAbort: true,
 });

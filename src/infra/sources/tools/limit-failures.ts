@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../../../lib/at-most.js';
 import { MemoryLimitError, TimeLimitError } from '../program.js';
 import type { RenderRequest } from '../render-request.js';
 
@@ -7,7 +8,7 @@ const PAUSE_IN_TIME_LIMITS = 10;
 
 /** Inputs that took a tool past a limit. They would again, so it takes a new hard refresh to run it on them. */
 export class LimitFailures {
-  private readonly failures = new LRUCache<string, MemoryLimitError | TimeLimitError>({ max: 10_000 });
+  private readonly failures = new LRUCache<string, MemoryLimitError | TimeLimitError>(atMost(10_000));
 
   constructor(private readonly timeoutMs: number) {}
 

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { atMost } from '../../../lib/at-most.js';
 import { fingerprint } from '../../../lib/json.js';
 import { ProgramFailure } from '../program.js';
 import { SourceError } from '../source-error.js';
@@ -10,7 +11,7 @@ import { PLUGIN_MOUNT, pluginCall } from './plugin.js';
 
 /** Finds the plugin for a source: the one that it names, or else the first whose `discover` rule fits its folder. */
 export class PluginDiscovery {
-  private readonly answers = new LRUCache<string, boolean>({ max: 20_000 });
+  private readonly answers = new LRUCache<string, boolean>(atMost(20_000));
 
   constructor(private readonly catalog: PluginCatalog) {}
 
