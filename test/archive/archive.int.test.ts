@@ -351,6 +351,21 @@ describe('archiving', () => {
       await expect(client.query(sql)).rejects.toThrow('append-only');
   });
 
+  it.concurrent.each([
+    ["UPDATE archive_segments SET types = '{}'", 'misses the event'],
+    ["UPDATE archive_segments SET last_time = first_time - interval '1 day'", 'misses the event'],
+    ['DELETE FROM archived_operations', 'misses the event'],
+    ["UPDATE archived_operations SET namespaces = '{}'", 'misses the event'],
+    ['UPDATE archived_blobs SET segment = 0', 'is missing, and no redaction is on record'],
+  ])('has verify find what would hide part of the archive: %s', async (edit, problem) => {
+    const log = await oldLog(resources);
+    await log.archive();
+
+    await log.store.db.query(edit);
+
+    expect((await verifyLog(restarted(log.store))).problems[0]?.message).toContain(problem);
+  });
+
   it.concurrent('has verify find a changed segment, a lost entry and a forged row of the history', async () => {
     const log = await oldLog(resources);
     const { db } = log.store;

@@ -2,6 +2,8 @@ import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import { SNAPSHOT_FORMAT } from '../../src/domain/application/state.js';
 import { redactBlob } from '../../src/infra/log/redact.js';
 import type { Store } from '../../src/infra/log/store.js';
+import { Findings } from '../../src/services/audit/verdict.js';
+import { verifySnapshots } from '../../src/services/audit/verify-snapshots.js';
 import { applicationAggregate, loadState } from '../../src/streams/application/load-state.js';
 import { rebuildProjections } from '../../src/streams/projections/rebuild.js';
 import { DocumentCache } from '../../src/streams/store/documents.js';
@@ -116,13 +118,21 @@ describe('a long history', () => {
     expect(await readModels()).toEqual(before);
   });
 
+  const snapshotProblems = async () => {
+    const findings = new Findings();
+    await verifySnapshots(store, findings);
+    return findings.verdict().problems.map(({ message }) => message);
+  };
+
   it('is rebuilt in full whatever its snapshots hold', async () => {
     const [before, kept] = [await readModels(), await store.db.query('SELECT * FROM earlier_snapshots ORDER BY 1, 3')];
     await store.db.query("UPDATE projection_snapshots SET trends = '{}'");
     await store.db.query("UPDATE earlier_snapshots SET state = '{}' WHERE stream = $1", [shop.stream]);
+    expect(await snapshotProblems()).toEqual([expect.stringContaining(`The snapshot of ${shop.stream} at version`)]);
 
     expect(await rebuildProjections(store, { full: true })).toMatchObject({ from: 0 });
 
+    expect(await snapshotProblems()).toEqual([]);
     expect(await readModels()).toEqual(before);
     const ofShop = (rows: any[]) => rows.filter(({ stream }) => stream === shop.stream);
     expect(ofShop(await store.db.query('SELECT * FROM earlier_snapshots ORDER BY 1, 3'))).toEqual(ofShop(kept));

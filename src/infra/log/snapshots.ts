@@ -43,6 +43,11 @@ const EARLIER = `
   SELECT * FROM earlier_snapshots WHERE stream = $1 AND format = $2 AND version <= $3::bigint
   ORDER BY version DESC LIMIT 1`;
 
+const NEXT = `
+  (SELECT version, state FROM earlier_snapshots WHERE stream = $1 AND format = $2 AND version > $3 ORDER BY version LIMIT 1)
+  UNION ALL SELECT version, state FROM snapshots WHERE stream = $1 AND format = $2 AND version > $3
+  ORDER BY version FETCH FIRST ROW WITH TIES`;
+
 const REWIND = `
   UPDATE snapshots SET format = earlier.format, version = earlier.version, state = earlier.state
   FROM earlier_snapshots AS earlier WHERE snapshots.stream = $1 AND earlier.stream = $1 AND earlier.version = $2`;
@@ -83,6 +88,11 @@ export class Snapshots {
   async loadEarlier(stream: string, format: number, until = Infinity): Promise<Snapshot | null> {
     const [row] = await this.db.query<Row>(EARLIER, [stream, format, Math.min(until, Number.MAX_SAFE_INTEGER)]);
     return row ? snapshotOf(row) : null;
+  }
+
+  /** Those of the first version after this one that has any: an earlier one, the latest, or both. */
+  async loadNext(stream: string, format: number, after: number): Promise<Snapshot[]> {
+    return (await this.db.query<Row>(NEXT, [stream, format, after])).map(snapshotOf);
   }
 
   /** `state` is plain JSON, and keeps the order of its keys. A snapshot of a later version is left in place. */

@@ -7,7 +7,8 @@ const LINKS_PER_READ = 1000;
 // One statement, so that a redaction under way is seen with its event or not at all.
 const NEXT_BLOBS = `
   SELECT digest, position, coalesce(length(bytes), 0) AS size, bytes IS NOT NULL AND salt IS NOT NULL AS present,
-         EXISTS (SELECT FROM archived_blobs WHERE digest = links.digest) AS archived,
+         EXISTS (SELECT FROM archived_blobs JOIN archive_segments ON id = segment
+                 WHERE digest = links.digest AND last_position IS NULL) AS archived,
          digest IN (SELECT substring(data::text FROM '"digest":"([^"]*)"') FROM events WHERE type = 'BlobRedacted') AS redacted
   FROM (SELECT digest, min(position) AS position FROM stream_blobs WHERE digest > $1
         GROUP BY digest ORDER BY digest LIMIT $2) links

@@ -12,6 +12,7 @@ import { Findings, type Verdict } from './verdict.js';
 import { verifyArchive } from './verify-archive.js';
 import { verifyBlobs } from './verify-blobs.js';
 import { verifyProjections } from './verify-projections.js';
+import { verifySnapshots } from './verify-snapshots.js';
 
 export interface VerifyOptions {
   /** One that was saved earlier, out of the database administrator's reach. */
@@ -36,7 +37,7 @@ export async function verifyEvents(
   return verifier.findings.verdict();
 }
 
-/** As `verifyEvents`, and also checks the blobs and the history's tables, and the log against the store's counters and its last checkpoint. */
+/** As `verifyEvents`, and also checks the blobs, the history's tables and the snapshots, and the log against the store's counters and its last checkpoint. */
 export async function verifyLog(store: Store, options: VerifyOptions = {}): Promise<Verdict> {
   const { db, keyring } = store;
   const verifier = new LogVerifier();
@@ -60,7 +61,9 @@ export async function verifyLog(store: Store, options: VerifyOptions = {}): Prom
   await checkTips(db, verifier.chains.tips, findings);
   await verifyBlobs(db, findings);
   // Events that were tampered with may not fold, and are the graver finding.
-  if (findings.verdict().ok) await verifyProjections(store, findings);
+  if (!findings.verdict().ok) return findings.verdict();
+  await verifyProjections(store, findings);
+  await verifySnapshots(store, findings);
   return findings.verdict();
 }
 
