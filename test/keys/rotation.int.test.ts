@@ -172,7 +172,7 @@ it('seals every page of values again, and leaves one that no key opens', async (
   expect((await rotate(store)).resealed).toEqual({ values: 69, sessions: 1, unreadable: 1 });
 });
 
-it('goes on with the old keys if the new ones cannot be stored', async () => {
+it('goes on with the old keys if the new ones cannot be stored, and never ends on those that it left behind', async () => {
   const { keys, writes } = await inSecret();
   const store = await fill(await start(await newDatabase(), keys));
 
@@ -182,8 +182,8 @@ it('goes on with the old keys if the new ones cannot be stored', async () => {
 
   expect(store.keyring.generation).toBe(1);
   await expectNothingLost(store);
-  expect(await rotate(store, writes)).toMatchObject({ generation: 2, resumed: false });
-  expect(await story(store)).toEqual(['KeyRotationStarted', 'KeyRotationFailed', ...WHOLE]);
+  expect(await rotate(store, writes)).toMatchObject({ generation: 3, resumed: false });
+  expect(await story(store)).toEqual(['KeyRotationStarted', 'KeyRotationFailed', ...WHOLE, ...WHOLE]);
 });
 
 it('tells a process with an old copy of the file what it lacks, until it has it', async () => {

@@ -33,6 +33,8 @@ export class KeysNotStoredError extends Error {}
 /** Drives a rotation from wherever the log says that it stands. Any number may run at once, and any may be killed. */
 export class KeyRotator {
   private last: RotationEvent | undefined;
+  /** The keys that this rotation has drawn itself. */
+  private drawn: KeyIds | undefined;
 
   constructor(
     private readonly store: Store,
@@ -40,8 +42,12 @@ export class KeyRotator {
   ) {}
 
   async rotate(writes: AnnouncedWrites, reason?: string): Promise<Rotated> {
-    const resumed = nextRotationStep(...(await this.look())).step !== 'announce';
-    return { ...(await this.drive(writes, reason)), resumed };
+    const [last, keys] = await this.look();
+    const resumed = nextRotationStep(last, keys).step !== 'announce';
+    const rotated = await this.drive(writes, reason);
+    // What a failed rotation left behind has to be taken up, but may have leaked since.
+    const isLeftOver = last?.type === 'KeyRotationFailed' && !sameIds(rotated.keys, this.drawn);
+    return { ...(isLeftOver ? await this.drive(writes, reason) : rotated), resumed };
   }
 
   /** A restored log would else go back to keys that were retired. Gives whether it had missed any rotation. */
@@ -99,7 +105,9 @@ export class KeyRotator {
       const { generations } = parseKeys(text);
       if (!known.every((ids, index) => sameIds(ids, generations[index]?.ids)))
         throw new Error('they are not the ones that this process has. Put the current keys back');
-      await source.replace(text, generations.length < generation ? withNewGeneration(text) : text, writes);
+      const wanted = generations.length < generation ? withNewGeneration(text) : text;
+      if (wanted !== text) this.drawn = parseKeys(wanted).generations.at(-1)?.ids;
+      await source.replace(text, wanted, writes);
       await keyring.reload();
       if (keyring.knownIds.length >= generation) return;
       // Rivals that keep in step undo each other's drafts.
