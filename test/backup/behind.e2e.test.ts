@@ -135,7 +135,7 @@ it('holds across a restart, records the gap once, and deletes when it is told to
   await checkRecord(stage.synclog, [], stage.user);
 });
 
-it('notices an empty database too', async () => {
+it('notices an empty database too, also if it first only observes', async () => {
   await shop.synced();
   await stage.synclog.stop();
   const before = await deletes();
@@ -143,6 +143,10 @@ it('notices an empty database too', async () => {
   await set.edit({ generators: [listOf('c', 'd')] });
 
   stage.databaseUrl = await freshDatabase();
+  stage.synclog = await stage.launch({ args: ['--observe'] });
+  await eventually(async () => (await paused.events('RevisionObserved')).length > 0);
+  await eventually(async () => (await eventsOf('ApplicationSetObserved')).length > 0);
+  await stage.synclog.stop();
   stage.synclog = await stage.launch();
 
   expect(await eventsOf('LogGapFound')).toMatchObject([{ data: { since: null } }]);

@@ -38,6 +38,13 @@ class SetScenario {
     return this.run();
   }
 
+  /** The database is restored, and the watcher records the set's context again. */
+  loseEvents(): void {
+    const { context } = this.state;
+    this.given('EventsLost', { until: this.now() });
+    this.given('ApplicationSetContextObserved', context);
+  }
+
   approve(deletionApprovedAt = this.now()): string[] {
     this.observe({ deletionApprovedAt });
     return this.run();
@@ -175,6 +182,15 @@ describe('the deletion guard', () => {
     expect(new SetScenario([...'abc'], { 'synclog.dev/deletion-threshold': '100' }, settings).generate([])).toEqual([
       ...'abc',
     ]);
+  });
+
+  it('holds deletions after a gap until they are approved, even with its threshold off', () => {
+    const set = new SetScenario([...'abc'], { 'synclog.dev/deletion-threshold': '100' });
+    set.loseEvents();
+
+    expect([set.generate([...'ab']), set.generate([...'abd'])]).toEqual([[], []]);
+    expect(set.approve()).toEqual(['c']);
+    expect(set.generate([...'ab'])).toEqual(['d']);
   });
 
   it('counts neither an earlier approval, nor one that was dated ahead', () => {

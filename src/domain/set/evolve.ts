@@ -32,7 +32,7 @@ export function evolveSet(state: SetState, event: Event): void {
       return outdate(state, version);
     case 'ApplicationsGenerated':
       state.generation = { version, time, ...event.data };
-      if (state.gap && (state.gap.generated ??= event.data.applications) !== event.data.applications) delete state.gap;
+      if (state.gap && (state.gap.generated ??= event.data.applications) !== event.data.applications) endGap(state);
       state.failure = null;
       state.writeFailures = {};
       return;
@@ -146,4 +146,10 @@ function fail(state: SetState, { data, time }: Event<'ApplicationWriteFailed'>):
   if (live !== undefined) see(state, resource.name, live);
   const count = (named(state.writeFailures, resource.name)?.count ?? 0) + 1;
   state.writeFailures[resource.name] = { action, reason, message, count, time };
+}
+
+/** Deletions that wait only because of the gap would go ahead without it. */
+function endGap(state: SetState): void {
+  const waits = Object.values(state.members).some(({ held }) => held && held.approval === undefined);
+  if (!waits) delete state.gap;
 }

@@ -63,7 +63,7 @@ export async function differencesFromRecord(
     const editor = (isDeletion && state?.deletedBy?.actor) || actor;
     facts.push({ type: 'ApplicationObserved', data, actor: isEdit ? editor : undefined });
   }
-  const lost = begins && control === 'driven' ? await eventsLostOf(watcher, application, state) : [];
+  const lost = begins ? await eventsLostOf(watcher, application, state) : [];
   const recovers = isAfterGap || lost.length > 0;
   facts.push(...lost);
   if (isNewContext || recovers) facts.push({ type: 'ContextObserved', data: context });

@@ -8,7 +8,7 @@ import { clip } from '../../lib/text.js';
 import { lostUntil, unmatched } from '../../streams/gap/lost-events.js';
 import { idOf, type WatchContext } from './watch-context.js';
 
-/** For an Application that we begin to drive. Those that we drove already were checked as the process started. */
+/** For an Application that we begin to drive or to observe. Those that we drove already were checked as the process started. */
 export async function eventsLostOf(
   { store, controlOptions }: WatchContext,
   application: KubeObject,

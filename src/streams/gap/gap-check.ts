@@ -60,7 +60,7 @@ export class GapCheck {
 
   /** Resolves when any gap is on record. It tries until it can tell, and never rejects. */
   done(): Promise<void> {
-    return (this.checking ??= this.options.observe ? Promise.resolve() : this.keepTrying());
+    return (this.checking ??= this.keepTrying());
   }
 
   onModuleDestroy(): void {
@@ -146,11 +146,12 @@ export class GapCheck {
 
   /** Another installation may share the control namespace. Only a watcher has the flags that say which Applications are whose. */
   private async judge(): Promise<(application: KubeObject) => boolean> {
-    const { roles, selector, takeOver } = this.options;
+    const { roles, selector, takeOver, observe } = this.options;
     const sets = new Set((await this.store.log.streams(streams.SET_STREAMS)).map(({ stream }) => stream));
     const matches = selector === undefined ? undefined : parseLabelSelector(selector);
     return (application) => {
       const { labels, namespace = '' } = application.metadata;
+      if (observe) return true;
       if (roles.includes('watcher')) return matches ? matches(labels) : takeOver || !hasSkipReconcile(application);
       return sets.has(streams.setStream({ namespace, name: ownerOf(application)?.name ?? '' }));
     };

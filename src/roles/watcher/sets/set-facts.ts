@@ -43,7 +43,7 @@ export async function setFacts(
     });
   }
 
-  if (!recorded && control === 'driven') facts.push(...eventsLostOfSet(watcher, set));
+  if (!recorded && control !== 'released') facts.push(...eventsLostOfSet(watcher, set));
 
   const { config, clusters, keyring } = watcher.deps;
   const destinations = destinationsOf(watcher.projects.all(), clusters);
