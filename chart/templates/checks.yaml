@@ -28,11 +28,17 @@
 {{- if hasPrefix "/" .to }}
 {{- $folder := printf "%s/" (clean .to) }}{{ $lasts := false }}
 {{- $embedded := empty $.Values.postgresql.existingSecret }}
-{{- range concat $.Values.extraVolumeMounts (ternary (list (dict "mountPath" "/var/lib/synclog")) list $embedded) }}
-{{- $lasts = or $lasts (hasPrefix (printf "%s/" (clean .mountPath)) $folder) }}
+{{- $passing := list }}
+{{- range $.Values.extraVolumes }}
+{{- if or (hasKey . "emptyDir") (hasKey . "ephemeral") (and (hasKey . "hostPath") (not $embedded)) }}
+{{- $passing = append $passing .name }}
+{{- end }}
+{{- end }}
+{{- range concat $.Values.extraVolumeMounts (ternary (list (dict "name" "" "mountPath" "/var/lib/synclog")) list $embedded) }}
+{{- $lasts = or $lasts (and (hasPrefix (printf "%s/" (clean .mountPath)) $folder) (not (has .name $passing))) }}
 {{- end }}
 {{- if not $lasts }}
-{{- fail "archive.to is on no volume of extraVolumeMounts, so the archive would be lost with the pod" }}
+{{- fail "archive.to is on no lasting volume of extraVolumeMounts, so the archive would be lost with the pod" }}
 {{- end }}
 {{- end }}
 {{- end }}

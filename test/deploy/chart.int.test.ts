@@ -135,6 +135,14 @@ describe('the chart', () => {
     [{ postgresql, persistence: { existingClaim: 'data' } }, 'existingClaim is for the embedded database'],
     [{ postgresql, archive }, 'archive.existingSecret is needed'],
     [{ archive: { ...archive, to: '/tmp/archive' } }, 'would be lost with the pod'],
+    [
+      {
+        archive: { ...archive, to: '/archive' },
+        extraVolumes: [{ name: 'archive', emptyDir: {} }],
+        extraVolumeMounts: [{ name: 'archive', mountPath: '/archive' }],
+      },
+      'would be lost with the pod',
+    ],
     [{ monitoring: { enabled: true } }, 'needs networkPolicy.metricsFrom'],
     [{ settings: { SYNCLOG_PORT: 80 } }, 'settings.SYNCLOG_PORT is set by the chart'],
     [{ settings: { SYNCLOG_ADMIN_TOKEN: 'x' } }, 'would go into a ConfigMap'],
