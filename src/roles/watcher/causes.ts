@@ -11,16 +11,19 @@ import type { Cause } from '../../domain/events/causes.js';
 import { ACTORS } from '../../domain/events/index.js';
 import { sameProgress } from '../../domain/observations.js';
 import { applicationStream } from '../../domain/streams.js';
+import { NOT_OBSERVED } from '../../infra/cluster/health/status.js';
 import { isWorkload, readCauses } from '../../infra/cluster/workload-pods.js';
 import { sameJson } from '../../lib/json.js';
 import { collectEvidence } from '../../streams/application/effects/evidence.js';
+import type { Resources } from './resources.js';
 import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 const SCAN_MS = 1_000;
 /** A rollout that goes well is left alone: for longer while syncs are running, which keep the controllers busy. */
 const GRACE = { quietMs: 10_000, busyMs: 60_000 };
-const AGAIN = { leastMs: 2_000, mostMs: 60_000 };
+/** Where thousands ail at once, as when nodes are lost, the looks add little to the API server's troubles. */
+const AGAIN = { leastMs: 2_000, mostMs: 60_000, forEachAilingMs: 100 };
 const PARALLEL_LOOKS = 4;
 
 interface Ailing {
@@ -38,7 +41,10 @@ export class Causes {
   private readonly limit = pLimit(PARALLEL_LOOKS);
   private scannedMs = 0;
 
-  constructor(private readonly watcher: WatchContext) {}
+  constructor(
+    private readonly watcher: WatchContext,
+    private readonly resources: Pick<Resources, 'latestHealthOf'>,
+  ) {}
 
   tick(): void {
     const nowMs = performance.now();
@@ -52,6 +58,9 @@ export class Causes {
       if (state.unreachable || (state.status?.health === 'Healthy' && !state.operation)) continue;
       if (!this.watcher.watches(state.context?.cluster?.server ?? '')) continue;
       for (const tracked of Object.values(resourcesOf(state)).filter(needsLook)) {
+        // Before its controller has seen it, it has no pods to look at.
+        if (this.resources.latestHealthOf(applicationStream(state.id), tracked)?.message === NOT_OBSERVED.message)
+          continue;
         const status = tracked.live?.health?.status;
         const seenAs = `${tracked.live?.uid} ${tracked.live?.digest} ${status}`;
         const known = before.get(tracked);
@@ -70,7 +79,7 @@ export class Causes {
       (err: unknown) => this.watcher.logger.debug({ err }, 'Could not find out why a workload is not healthy'),
     );
     one.pauseMs = hasChanged ? AGAIN.leastMs : Math.min(one.pauseMs * 1.5, AGAIN.mostMs);
-    one.dueMs = performance.now() + one.pauseMs;
+    one.dueMs = performance.now() + Math.max(one.pauseMs, this.ailing.size * AGAIN.forEachAilingMs);
   }
 
   private async look(state: ApplicationState, tracked: TrackedResource): Promise<boolean> {

@@ -20,6 +20,8 @@ const FAILED = 'failed';
 /** An object as it was when its content or its health last changed. */
 export interface ObservedState {
   observation: Observation;
+  /** As of its latest change, even if only the message has changed, which is not recorded. */
+  latestHealth: Observation['health'];
   manager: string | null;
   stamps: string[];
   atMs: number;
@@ -119,6 +121,10 @@ export class KindWatch {
     return isLater && !isSame(seen.observation, known) ? seen : undefined;
   }
 
+  latestHealthOf(key: string): Observation['health'] | undefined {
+    return this.observed.get(key)?.latestHealth;
+  }
+
   /** Nobody follows the object any more. */
   forget(key: string): void {
     if (!this.covered) return;
@@ -203,6 +209,7 @@ export class KindWatch {
     const earlier = this.observed.get(key);
     const wasCovered = this.covered?.has(key) ?? true;
     this.covered?.add(key);
+    if (earlier) earlier.latestHealth = observation.health;
     if (isSame(observation, earlier?.observation ?? null)) return wasCovered ? undefined : this.listener.changed(key);
     const atMs = performance.now();
     const withStatus = observation.digest === earlier?.observation.digest;
@@ -210,6 +217,7 @@ export class KindWatch {
     const since = earlier && atMs - earlier.atMs > STAMP_PRECISION_MS ? earlier.stamps : [];
     this.observed.set(key, {
       observation,
+      latestHealth: observation.health,
       manager: editorOf(object, { withStatus, since }),
       stamps: stampsOf(object),
       atMs,

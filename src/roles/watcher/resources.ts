@@ -6,6 +6,7 @@ import { kindKey } from '../../domain/manifests.js';
 import { CHANGE_THROTTLE_MS, sameProgress } from '../../domain/observations.js';
 import { applicationOf, applicationStream } from '../../domain/streams.js';
 import { clip } from '../../lib/text.js';
+import type { Health } from '../../domain/events/values.js';
 import { pause } from '../../lib/pause.js';
 import type { Fact } from './application-facts.js';
 import { HandEdits } from './hand-edits.js';
@@ -62,6 +63,12 @@ export class Resources {
 
   lookAtAll(): void {
     for (const { id } of this.watcher.deps.applications.all()) this.touch(applicationStream(id));
+  }
+
+  /** Its message may be newer than the one on record. */
+  latestHealthOf(stream: string, tracked: TrackedResource): Health | null | undefined {
+    const follower = this.followed.get(stream)?.get(tracked);
+    return follower?.watched.watch.latestHealthOf(follower.key) ?? tracked.live?.health;
   }
 
   /** Waits until what has been found so far is on record. */
