@@ -130,6 +130,23 @@ describe('watching', () => {
     informer.stop();
   });
 
+  it('shows all earlier changes once it has listed anew, and goes on watching', async () => {
+    const object = await bench.server.api.create(bench.configMap({ a: '1' }));
+    const informer = new Informer(bench.cluster, { ...CONFIG_MAP, namespace: bench.namespace }, () => {}, logger);
+    const data = () => informer.get(bench.namespace, object.metadata.name)?.data;
+    await informer.synced;
+    // As a connection that has died without a word.
+    (informer as any).watch.stop();
+    await bench.edit(object, { data: { a: '2' } });
+
+    await informer.relist();
+
+    expect(data()).toEqual({ a: '2' });
+    await bench.edit(object, { data: { a: '3' } });
+    await eventually(() => expect(data()).toEqual({ a: '3' }));
+    informer.stop();
+  });
+
   it('waits for a kind, follows it to another version, and outlives it', async () => {
     const group = `${uniqueName('late')}.example.com`;
     const informer = new Informer(bench.cluster, { group, kind: 'Widget' }, () => {}, logger);

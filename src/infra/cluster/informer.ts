@@ -10,26 +10,25 @@ export class Informer {
   /** False until then, and from a failure until the next complete list. */
   healthy = false;
   private readonly objects = new Map<string, KubeObject>();
-  private readonly watch: { stop(): void };
+  /** Undefined once it is stopped. */
+  private watch: { stop(): void } | undefined;
+  private readonly awaitingList: (() => void)[] = [];
   private lastProblem?: string;
 
   constructor(
-    cluster: Cluster,
+    private readonly cluster: Cluster,
     private readonly target: WatchTarget,
     private readonly onChange: (object: KubeObject, deleted: boolean) => void,
     private readonly logger: Logger,
   ) {
-    let markSynced: () => void;
-    this.synced = new Promise((resolve) => (markSynced = resolve));
-    this.watch = watchKind(cluster, target, {
-      changed: (object) => this.store(object),
-      deleted: (object) => this.remove(object),
-      listed: (keys) => {
-        this.keepOnly(keys);
-        markSynced();
-      },
-      failed: (error) => this.report(error),
-    });
+    this.synced = this.start();
+  }
+
+  /** Resolves once it shows all that the cluster had before the call, however far behind its watch was. */
+  async relist(): Promise<void> {
+    if (!this.watch) return;
+    this.watch.stop();
+    await this.start();
   }
 
   get(namespace: string, name: string): KubeObject | undefined {
@@ -41,7 +40,21 @@ export class Informer {
   }
 
   stop(): void {
-    this.watch.stop();
+    this.watch?.stop();
+    this.watch = undefined;
+  }
+
+  private start(): Promise<void> {
+    this.watch = watchKind(this.cluster, this.target, {
+      changed: (object) => this.store(object),
+      deleted: (object) => this.remove(object),
+      listed: (keys) => {
+        this.keepOnly(keys);
+        for (const resolve of this.awaitingList.splice(0)) resolve();
+      },
+      failed: (error) => this.report(error),
+    });
+    return new Promise((resolve) => this.awaitingList.push(resolve));
   }
 
   private store(object: KubeObject): void {

@@ -87,6 +87,10 @@ export class ControlConfig {
     return () => this.listeners.delete(listener);
   }
 
+  relist(): Promise<unknown> {
+    return Promise.all(this.informers().map((informer) => informer.relist()));
+  }
+
   stop(): void {
     for (const informer of this.informers()) informer.stop();
   }

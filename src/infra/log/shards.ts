@@ -30,7 +30,7 @@ interface ShardRow extends LeaseGrant {
 
 export interface ShardListener {
   /** Called once shards are taken and before they count as held, to catch up with what the last holder wrote. */
-  prepare(): Promise<void>;
+  prepare(names: string[]): Promise<void>;
   /** `abandonedAt` is when the holder of some of them was last heard from, if it died. */
   gained(names: string[], abandonedAt: string | undefined): void;
   /** They no longer count as held. Appends under them pass until this resolves. */
@@ -114,9 +114,9 @@ export class Shards {
     const asSurveyed = names.map((name) => rows.get(name) ?? { name, term: 0 });
     const grants = await this.handTo(this.member, asSurveyed);
     if (grants.length === 0) return;
-    await this.listener.prepare();
-    for (const grant of grants) this.held.set(grant.name, grant);
     const taken = grants.map(({ name }) => name);
+    await this.listener.prepare(taken);
+    for (const grant of grants) this.held.set(grant.name, grant);
     const times = taken.flatMap((name) => rows.get(name)?.renewedAt ?? []).map((at) => new Date(at).toISOString());
     this.listener.gained(taken, times.sort()[0]);
   }

@@ -5,18 +5,19 @@ import { type ApplicationId, PROJECT_STREAMS, SYSTEM_STREAM } from '../../domain
 import type { LeaseGrant } from '../../infra/log/leases.js';
 import { Shards } from '../../infra/log/shards.js';
 import type { WatcherGroup } from '../../infra/log/watcher-group.js';
-import { pause, untilAborted } from '../../lib/pause.js';
+import { pause, untilAborted, withDeadline } from '../../lib/pause.js';
 import { messageOf } from '../../lib/logger.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import type { WatchContext, WatcherDeps } from './watch-context.js';
 import { Heartbeat } from './heartbeat.js';
 import { ensureDefaultProject } from './projects.js';
 import { ConfigSnapshot } from './config-snapshot.js';
-import { SETTINGS_SHARD, shardOfCluster, shardOfStream, shardsByKind } from './shard-names.js';
+import { isOfKind, SETTINGS_SHARD, shardOfCluster, shardOfStream, shardsByKind } from './shard-names.js';
 import { WatcherParts } from './watcher-parts.js';
 
 const TICK_MS = 250;
 const BALANCE_MS = 500;
+const RELIST_MS = 120_000;
 const GROUP = 'argoproj.io';
 const LISTING = 'it has not listed the Applications, projects and settings yet';
 
@@ -40,6 +41,7 @@ export class ActiveWatcher implements WatchContext {
   /** Why it is not watching; null while it is. */
   problem: string | null = 'it is starting';
   private readonly informers: Informer[];
+  private readonly headAtListing: Promise<number | undefined>;
   private currentSnapshot: ConfigSnapshot | undefined;
   private readonly shards: Shards;
   private readonly heartbeat: Heartbeat;
@@ -58,7 +60,7 @@ export class ActiveWatcher implements WatchContext {
     this.ended = tenure.ended;
     this.heartbeat = new Heartbeat(this, tenure.lease);
     this.shards = new Shards(store.db, tenure.group, {
-      prepare: () => deps.applications.catchUp(),
+      prepare: (names) => this.prepareFor(names),
       gained: (names, abandonedAt) => {
         logger.debug({ shards: names }, 'Took shards');
         this.heartbeat.noteGap(abandonedAt ?? null);
@@ -70,6 +72,7 @@ export class ActiveWatcher implements WatchContext {
       },
     });
     const { clusters, scope } = deps;
+    this.headAtListing = store.log.head().catch(() => undefined);
     const onApplication = (application: KubeObject, deleted: boolean): void => {
       if (this.isOurs(application)) this.parts?.applicationChanged(application, deleted);
     };
@@ -120,6 +123,18 @@ export class ActiveWatcher implements WatchContext {
       unsubscribe();
       for (const informer of [...this.informers, this.projects]) informer.stop();
     }
+  }
+
+  /** The last holder may have recorded what our watches have yet to bring, and old copies must not undo that. */
+  private async prepareFor(shards: string[]): Promise<void> {
+    const { applications, config } = this.deps;
+    await applications.catchUp();
+    if (shards.every((shard) => isOfKind('clusters', shard))) return;
+    // This spares a lone watcher a second list of a large fleet as it starts.
+    const isLogUnchanged = (await this.headAtListing) === (await this.store.log.head());
+    const sources = [...(isLogUnchanged ? [] : this.informers), this.projects, config, this.parts];
+    const lists = sources.map(async (source) => source?.relist());
+    await withDeadline(RELIST_MS, Promise.race([Promise.all(lists), untilAborted(this.ended)]));
   }
 
   private holds(shard: string): boolean {

@@ -34,7 +34,7 @@ export class WatcherParts {
   ) {
     this.poller = new Poller(watcher);
     this.resources = new Resources(watcher);
-    this.causes = new Causes(watcher);
+    this.causes = new Causes(watcher, this.resources);
     // A refresh that was asked for again while the first was being served leaves no trace, so one more look follows each.
     this.applications = new Applications(watcher, (id) => this.poller.pollSoon(id));
     this.sets = new Sets(watcher, namespaces);
@@ -55,6 +55,10 @@ export class WatcherParts {
     this.sets.lookAtAll();
     if (this.settings !== digest) this.resources.restart();
     this.settings = digest;
+  }
+
+  relist(): Promise<unknown> {
+    return this.sets.relist();
   }
 
   gained(shards: string[]): void {

@@ -75,6 +75,10 @@ export class Sets {
     for (const set of this.informers.flatMap((informer) => informer.all())) this.lookLater(setStream(idOf(set)));
   }
 
+  relist(): Promise<unknown> {
+    return Promise.all(this.informers.map((informer) => informer.relist()));
+  }
+
   /** Another watcher has had these, or has them now, so what is remembered of them does not hold. */
   moved(hasMoved: (stream: string) => boolean): void {
     for (const stream of this.notes.keys()) if (hasMoved(stream)) this.notes.delete(stream);
