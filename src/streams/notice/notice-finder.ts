@@ -7,6 +7,7 @@ import type { Notice } from '../../domain/notice/judge.js';
 import { areOfOneDecision, isInherited, judgedTypes } from '../../domain/notice/moment.js';
 import { isInScope } from '../../domain/policy/scope.js';
 import { applicationOf, idOfStream, SET_STREAMS } from '../../domain/streams.js';
+import { SegmentUnavailableError } from '../../infra/log/archive/archive.js';
 import { DatabaseUnavailableError } from '../../infra/log/unavailable.js';
 import { applicationAggregate } from '../application/load-state.js';
 import { StreamFold } from '../store/fold.js';
@@ -121,7 +122,7 @@ export class NoticeFinder {
     try {
       return await work();
     } catch (error) {
-      if (error instanceof DatabaseUnavailableError) throw error;
+      if (error instanceof DatabaseUnavailableError || error instanceof SegmentUnavailableError) throw error;
       this.forget(stream);
       this.deps.report(stream, 'its triggers could not be judged', error);
       return [];
