@@ -11,7 +11,7 @@ import { ensureTools, toolPath } from '../../dev/tools.js';
 import { rsaKeys } from '../cloud/support.js';
 import { listOf, TestSet } from '../sets/test-set.js';
 import { serve } from '../sources/fixtures.js';
-import { configMap, secret, yaml } from '../support/manifests.js';
+import { argo, configMap, deployment, secret, yaml } from '../support/manifests.js';
 import { useSigners } from '../support/signer.js';
 import { useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
@@ -213,7 +213,9 @@ it('renders afresh at intervals, and records only what comes out differently, wh
     files: { 'kustomization.yaml': yaml({ resources: [`${files.url}/web.yaml`] }) },
   });
   const random = await stage.application({ files: chart('.', {}, PASSWORD_TEMPLATE) });
-  await Promise.all([app.synced(), random.synced()]);
+  const waves = yaml(deployment('db', { replicas: 1 }), configMap('late', {}, argo({ 'sync-wave': '1' })));
+  const waiting = await stage.application({ files: chart('.', {}, `${PASSWORD_TEMPLATE}---\n${waves}`) });
+  await Promise.all([app.synced(), random.synced(), waiting.reaches({ operationState: { phase: 'Running' } })]);
   await stage.configure({ ...DEFAULTS, 'timeout.hard.reconciliation': '2s' });
 
   const before = files.requests.length;
@@ -224,6 +226,6 @@ it('renders afresh at intervals, and records only what comes out differently, wh
   await app.operation(2);
   expect((await app.find(configMap('web'))).data).toEqual({ key: 'new' });
   expect(await app.events('RefreshRequested')).toMatchObject([{ data: { hard: true, cause: 'poll' } }]);
-  expect(await random.events('RefreshRequested')).toEqual([]);
+  for (const other of [random, waiting]) expect(await other.events('RefreshRequested')).toEqual([]);
   await stage.configure(DEFAULTS);
 });

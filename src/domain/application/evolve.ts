@@ -34,11 +34,17 @@ export function evolve(state: ApplicationState, event: Event, documents: Documen
   return state;
 }
 
+/** Whether the state keeps the event's position, which only its commit gives it. */
+export function foldsPosition({ type }: Pick<Event, 'type'>): boolean {
+  return type === 'RevisionObserved' || type === 'RefreshRequested' || type === 'ApplicationObserved';
+}
+
 function evolveObservations(state: ApplicationState, event: Event, documents: DocumentReader): void {
   switch (event.type) {
     case 'ApplicationObserved':
       if (event.data.uid !== state.observed?.uid)
         Object.assign(state, newIncarnation(), { firstVersion: event.version });
+      if (!state.present || state.firstVersion === event.version) state.presentSince = event.version;
       Object.assign(state, { observed: event.data, present: true });
       Object.assign(state.refresh, { version: event.version, position: event.position, time: event.time });
       if (event.data.changed.some((path) => path.includes(ANNOTATIONS.dryRun))) forgetRefusals(state, event.version);

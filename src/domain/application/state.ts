@@ -14,7 +14,7 @@ import type { ApplicationId } from '../streams.js';
 import type { Heals } from './heals.js';
 
 /** Raise this with any change to the state's shape or meaning. Snapshots in another format are passed over. */
-export const SNAPSHOT_FORMAT = 6;
+export const SNAPSHOT_FORMAT = 7;
 
 /** A comparison's result, which holds for as long as the manifest, the basis and the live object are the same. */
 export interface Verdict extends Pick<ComparedResource, 'manifest' | 'status' | 'sharedWith' | 'failure' | 'leftover'> {
@@ -103,6 +103,8 @@ export interface HistoryEntry {
 export interface Incarnation {
   /** The version of the stream at which this uid was first seen. */
   firstVersion: number;
+  /** The same, unless it was removed and came back, as after a restore of etcd. */
+  presentSince: number;
   context: Context | null;
   /** The latest reason to resolve the revision again. `retry` and `hard` are the versions of the latest of their kind. */
   refresh: { version: number; position: number; time: string; retry: number; hard: number };
@@ -168,6 +170,7 @@ export interface ApplicationState extends Incarnation {
 export function newIncarnation(): Incarnation {
   return {
     firstVersion: 0,
+    presentSince: 0,
     context: null,
     refresh: { version: 0, position: 0, time: '1970-01-01T00:00:00.000Z', retry: 0, hard: 0 },
     resolution: null,

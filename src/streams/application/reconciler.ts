@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { decideApplication } from '../../domain/application/decide.js';
 import { addsInformation } from '../../domain/application/deduplicate.js';
+import { foldsPosition } from '../../domain/application/evolve.js';
 import { applicationDocuments, type Lookup, subjectOf } from '../../domain/application/reconcile-stage.js';
 import { missedRelease } from '../../domain/application/start.js';
 import { type ApplicationState, isDriven } from '../../domain/application/state.js';
@@ -18,7 +19,7 @@ import { outcomesOf } from './effects/job.js';
 import { lookUp } from './effects/lookups.js';
 import { performEffects } from './effects/operation-effects.js';
 import type { ServeOptions } from '../../infra/config/options.js';
-import type { Claim } from '../runner/claim.js';
+import type { AppendOrigin, Claim } from '../runner/claim.js';
 import type { Reconciler, Step } from '../runner/stream-kind.js';
 import type { CrashPoint, CrashPoints } from './crash-points.js';
 import type { EffectDeps } from './effects/deps.js';
@@ -91,6 +92,10 @@ export class ApplicationReconciler implements Reconciler {
     return { work: () => this.claim.append(events, { actor: ACTORS.worker }), wakeAt: null };
   }
 
+  private record(events: Draft[], origin: AppendOrigin): Promise<boolean> {
+    return events.some(foldsPosition) ? this.claim.append(events, origin) : this.claim.stage(events, origin);
+  }
+
   private decideApplication(now: string, rules: number): Decision<Lookup> {
     const { scope, syncTimeoutMs } = this.shared.options;
     const environment = { now, newId: randomUUID(), controlNamespace: scope.controlNamespace, syncTimeoutMs, rules };
@@ -98,7 +103,7 @@ export class ApplicationReconciler implements Reconciler {
   }
 
   private async stepApplication({ events, effects }: Decision<Lookup>, time: string): Promise<boolean> {
-    const decided = await this.claim.stage(events, { actor: ACTORS.worker, time });
+    const decided = await this.record(events, { actor: ACTORS.worker, time });
     return (await this.lookUp(effects, false)) || decided;
   }
 
@@ -123,9 +128,7 @@ export class ApplicationReconciler implements Reconciler {
     const changes = isRecheck
       ? outcomes.filter((outcome) => addsInformation(state, outcome, recorder.documents, false))
       : outcomes;
-    // Dependent applications compare the position of a revision with that of their own refresh.
-    const isPlaced = changes.some(({ type }) => type === 'RevisionObserved');
-    return this.claim[isPlaced ? 'append' : 'stage'](changes, { actor: ACTORS.worker });
+    return this.record(changes, { actor: ACTORS.worker });
   }
 
   private async stepOperation(
@@ -183,7 +186,7 @@ export class ApplicationReconciler implements Reconciler {
     at('after-effect');
     const changes = outcomes.filter((outcome) => addsInformation(state, outcome, recorder.documents, true));
     at('before-outcome');
-    const appended = await this.claim.stage(changes, { actor: operation.actor, operation: operation.id });
+    const appended = await this.record(changes, { actor: operation.actor, operation: operation.id });
     this.hasStagedOutcome = writes;
     if (writes) await this.passCommitted('after-outcome');
     return appended;

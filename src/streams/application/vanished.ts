@@ -14,9 +14,9 @@ export class VanishedApplications {
     this.listed = listed;
   }
 
-  has({ id, present, observed, firstVersion }: ApplicationState): boolean {
+  has({ id, present, observed, presentSince }: ApplicationState): boolean {
     const stream = applicationStream(id);
-    const wasOnRecord = present && firstVersion <= (this.versions.get(stream) ?? 0);
+    const wasOnRecord = present && presentSince <= (this.versions.get(stream) ?? 0);
     return wasOnRecord && observed?.uid !== this.listed.get(stream)?.uid;
   }
 }

@@ -16,13 +16,16 @@ export async function checkRender(job: Job, since: string): Promise<Draft[]> {
   const { state, recorder } = job;
   const { render, reconciledAt } = state;
   if (!render || (checkedAt.get(state) ?? reconciledAt ?? '') >= since) return [];
+  await recorder.documents.load([render.output]);
+  const output = recorder.documents.read(render.output);
+  // Until the second render, nobody knows which of its values are random.
+  if (output.unchecked) return [];
   checkedAt.set(state, since);
   try {
     const sources = await revealedSources(job);
     const prepared = await prepareSources(job, sources, render.revisions, { hard: true, isRecheck: true });
     const { objects } = await prepared.render();
-    await recorder.documents.load([render.output]);
-    if (await isAsOnRecord(job, objects, recorder.documents.read(render.output))) return [];
+    if (await isAsOnRecord(job, objects, output)) return [];
   } catch (error) {
     // The refresh meets the same failure, and puts it on record.
     if (!(error instanceof SourceError)) throw error;
