@@ -1,13 +1,20 @@
 import { compareModes, type Figures } from '../by-mode.js';
 import type { BenchOptions } from '../options.js';
-import { progress, seconds } from '../report.js';
-import type { Rig } from '../rig.js';
+import { seconds } from '../report.js';
+import { Rig } from '../rig.js';
 import { growth, requestsAnswered, total } from '../tallies.js';
 import { cpuSeconds, pssMiB, startedHere } from '../usage.js';
-import { checkDeployed, files, imageOf, names } from '../workload.js';
+import { applyBare, checkDeployed, files, imageOf, names } from '../workload.js';
 
 /** Far longer than a restart takes, since `settle` gives up after a while. */
 const SETTLING_ROUNDS = 10;
+
+/** The API server slows as it fills, which is no cost of ours. */
+async function floor(rig: Rig, apps: string[]): Promise<Figures> {
+  await rig.settle();
+  const elapsed = await seconds(() => applyBare(rig.cluster.api, apps));
+  return { 'The floor, for each application': ['ms', (elapsed * 1000) / apps.length] };
+}
 
 async function firstSync(rig: Rig, apps: string[]): Promise<Figures> {
   const revision = rig.repository.commit(files(apps, 0));
@@ -59,8 +66,13 @@ async function commitDuringRestart(rig: Rig, name: string): Promise<Figures> {
 export function largeFleet(options: BenchOptions): Promise<void> {
   const apps = names(options.apps ?? 10_000);
   return compareModes(`A fleet of ${apps.length} applications`, options, async (rig) => {
+    const bare = await Rig.use({ mode: 'embedded' }, (own) => floor(own, apps));
     const first = await firstSync(rig, apps);
-    progress(JSON.stringify(first));
-    return { ...first, ...(await restart(rig)), ...(await commitDuringRestart(rig, apps.toSorted().at(-1) ?? '')) };
+    return {
+      ...bare,
+      ...first,
+      ...(await restart(rig)),
+      ...(await commitDuringRestart(rig, apps.toSorted().at(-1) ?? '')),
+    };
   });
 }

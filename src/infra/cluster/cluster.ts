@@ -27,7 +27,7 @@ export interface ListOptions {
   impersonate?: string;
   signal?: AbortSignal;
   /** Asked before each further page, with the number of objects left, or 0 if the server does not tell. */
-  wantsRest?: (remaining: number) => boolean;
+  wantsRest?: (remaining: number) => boolean | Promise<boolean>;
 }
 
 export class Cluster {
@@ -122,7 +122,7 @@ export class Cluster {
       query.continue = textAt(response.body, 'metadata', 'continue') ?? '';
       query.limit = String(PAGE_SIZE);
       const remaining = Number(valueAt(response.body, 'metadata', 'remainingItemCount') ?? 0);
-      if (!query.continue || options.wantsRest?.(remaining) === false)
+      if (!query.continue || (await options.wantsRest?.(remaining)) === false)
         return textAt(response.body, 'metadata', 'resourceVersion') ?? '';
     }
   }

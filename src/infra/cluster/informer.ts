@@ -1,7 +1,7 @@
 import { type KubeObject, refOf, resourceKey } from '../../domain/resource.js';
 import type { Logger } from '../../lib/logger.js';
 import type { Cluster } from './cluster.js';
-import { watchKind, type WatchTarget } from './watch.js';
+import { watchKind, type WatchHandler, type WatchTarget } from './watch.js';
 
 /** The current objects of one small kind. */
 export class Informer {
@@ -20,8 +20,9 @@ export class Informer {
     private readonly target: WatchTarget,
     private readonly onChange: (object: KubeObject, deleted: boolean) => void,
     private readonly logger: Logger,
+    takeListing?: WatchHandler['takeListing'],
   ) {
-    this.synced = this.start();
+    this.synced = this.start(takeListing);
   }
 
   /** Resolves once it shows all that the cluster had before the call, however far behind its watch was. */
@@ -44,8 +45,9 @@ export class Informer {
     this.watch = undefined;
   }
 
-  private start(): Promise<void> {
+  private start(takeListing?: WatchHandler['takeListing']): Promise<void> {
     this.watch = watchKind(this.cluster, this.target, {
+      takeListing,
       changed: (object) => this.store(object),
       deleted: (object) => this.remove(object),
       listed: (keys) => {

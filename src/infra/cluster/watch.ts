@@ -18,7 +18,14 @@ export interface WatchTarget extends GroupKind {
   fieldSelector?: string;
 }
 
+export interface Listing {
+  objects: KubeObject[];
+  resourceVersion: string;
+}
+
 export interface WatchHandler {
+  /** A list that was made a moment ago, to be used in place of the next. */
+  takeListing?(): Listing | undefined;
   changed(object: KubeObject): void;
   deleted(object: KubeObject): void;
   /** A list begins. */
@@ -94,11 +101,14 @@ class Watch {
     const keys = new Set<string>();
     const options = { signal: this.signal, wantsRest: this.handler.wantsRest, ...this.target };
     this.handler.listing?.();
-    this.resourceVersion = await this.cluster.forEach(api, options, (object) => {
+    const visit = (object: KubeObject): void => {
       this.signal.throwIfAborted();
       keys.add(resourceKey(refOf(object)));
       this.handler.changed(object);
-    });
+    };
+    const made = this.handler.takeListing?.();
+    made?.objects.forEach(visit);
+    this.resourceVersion = made?.resourceVersion ?? (await this.cluster.forEach(api, options, visit));
     this.signal.throwIfAborted();
     this.handler.listed(keys, this.resourceVersion);
   }

@@ -7,6 +7,7 @@ import { Shards } from '../../infra/log/shards.js';
 import type { WatcherGroup } from '../../infra/log/watcher-group.js';
 import { pause, untilAborted, withDeadline } from '../../lib/pause.js';
 import { messageOf } from '../../lib/logger.js';
+import type { GapCheck } from '../../streams/gap/gap-check.js';
 import type { Recorder } from '../../streams/store/recorder.js';
 import type { WatchContext, WatcherDeps } from './watch-context.js';
 import { Heartbeat } from './heartbeat.js';
@@ -41,7 +42,6 @@ export class ActiveWatcher implements WatchContext {
   /** Why it is not watching; null while it is. */
   problem: string | null = 'it is starting';
   private readonly informers: Informer[];
-  private readonly headAtListing: Promise<number | undefined>;
   private currentSnapshot: ConfigSnapshot | undefined;
   private readonly shards: Shards;
   private readonly heartbeat: Heartbeat;
@@ -51,6 +51,7 @@ export class ActiveWatcher implements WatchContext {
   constructor(
     { deps, store, logger, controlOptions, pollIntervalMs }: WatcherDeps,
     private readonly tenure: Tenure,
+    private readonly gaps: Pick<GapCheck, 'head' | 'takeListing'>,
   ) {
     this.deps = deps;
     this.store = store;
@@ -72,13 +73,14 @@ export class ActiveWatcher implements WatchContext {
       },
     });
     const { clusters, scope } = deps;
-    this.headAtListing = store.log.head().catch(() => undefined);
     const onApplication = (application: KubeObject, deleted: boolean): void => {
       if (this.isOurs(application)) this.parts?.applicationChanged(application, deleted);
     };
     this.informers = namespacesToWatch(scope).map(
       (namespace) =>
-        new Informer(clusters.local, { group: GROUP, kind: 'Application', namespace }, onApplication, logger),
+        new Informer(clusters.local, { group: GROUP, kind: 'Application', namespace }, onApplication, logger, () =>
+          gaps.takeListing(namespace),
+        ),
     );
     const target = { group: GROUP, kind: 'AppProject', namespace: scope.controlNamespace };
     this.projects = new Informer(clusters.local, target, () => this.configChanged(), logger);
@@ -131,7 +133,7 @@ export class ActiveWatcher implements WatchContext {
     await applications.catchUp();
     if (shards.every((shard) => isOfKind('clusters', shard))) return;
     // This spares a lone watcher a second list of a large fleet as it starts.
-    const isLogUnchanged = (await this.headAtListing) === (await this.store.log.head());
+    const isLogUnchanged = this.gaps.head === (await this.store.log.head());
     const sources = [...(isLogUnchanged ? [] : this.informers), this.projects, config, this.parts];
     const lists = sources.map(async (source) => source?.relist());
     await withDeadline(RELIST_MS, Promise.race([Promise.all(lists), untilAborted(this.ended)]));

@@ -157,7 +157,8 @@ export class Applications {
     notes.timer = { at, handle: setTimeout(fire, delayMs).unref() };
   }
 
-  private async look(stream: string, { due = false }: Wake): Promise<void> {
+  private async look(stream: string, { due = false, urgent }: Wake): Promise<void> {
+    if (!urgent && !this.notes.has(stream)) await this.watcher.deps.precedence.giveWay();
     const id = applicationOf(stream);
     if (!id || this.watcher.ended.aborted) return;
     try {

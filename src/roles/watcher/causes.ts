@@ -19,7 +19,8 @@ import type { Resources } from './resources.js';
 import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
-const SCAN_MS = 1_000;
+/** A scan goes through every application, so a large fleet has fewer. */
+const SCAN = { leastMs: 1_000, forEachApplicationMs: 1 };
 /** A rollout that goes well is left alone: for longer while syncs are running, which keep the controllers busy. */
 const GRACE = { quietMs: 10_000, busyMs: 60_000 };
 /** Where thousands ail at once, as when nodes are lost, the looks add little to the API server's troubles. */
@@ -39,7 +40,7 @@ interface Ailing {
 export class Causes {
   private ailing = new Map<TrackedResource, Ailing>();
   private readonly limit = pLimit(PARALLEL_LOOKS);
-  private scannedMs = 0;
+  private nextScanMs = 0;
 
   constructor(
     private readonly watcher: WatchContext,
@@ -48,9 +49,9 @@ export class Causes {
 
   tick(): void {
     const nowMs = performance.now();
-    if (nowMs - this.scannedMs < SCAN_MS) return;
-    this.scannedMs = nowMs;
+    if (nowMs < this.nextScanMs) return;
     const states = this.watcher.deps.applications.all().filter(isFollowed);
+    this.nextScanMs = nowMs + Math.max(SCAN.leastMs, states.length * SCAN.forEachApplicationMs);
     const graceMs = states.some(isApplying) ? GRACE.busyMs : GRACE.quietMs;
     const before = this.ailing;
     this.ailing = new Map();

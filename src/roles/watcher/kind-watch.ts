@@ -37,6 +37,8 @@ export interface KindListener {
   /** Told before `changed`. */
   edited(change: ContentChange): void;
   listed(): void;
+  /** Awaited between the pages of a list. */
+  giveWay(): Promise<void>;
 }
 
 /**
@@ -92,7 +94,8 @@ export class KindWatch {
         this.backlog.delete(LISTED);
         this.reads.callOffAll();
       },
-      wantsRest: (remaining) => {
+      wantsRest: async (remaining) => {
+        await listener.giveWay();
         const isTooHeavy = this.load.isTooHeavy(listener.followed.size, remaining);
         if (isTooHeavy) this.narrow();
         return !isTooHeavy;

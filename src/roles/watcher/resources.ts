@@ -256,6 +256,7 @@ export class Resources {
       target,
       {
         followed: followers,
+        giveWay: () => deps.precedence.giveWay(),
         observe: (object) => inspector.observe(object, this.watcher.snapshot().settings.value),
         changed: (key) => {
           for (const { stream } of watched.followers.get(key) ?? []) this.touch(stream);

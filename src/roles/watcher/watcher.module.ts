@@ -53,6 +53,7 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
       const active = (this.active = new ActiveWatcher(
         { deps, store, logger, controlOptions, pollIntervalMs },
         { group, lease, ended, isTrusted },
+        this.gaps,
       ));
       await active.run().finally(() => (this.active = undefined));
     });

@@ -11,6 +11,7 @@ import { valueAt } from '../../lib/json.js';
 import { LOGGER, type Logger } from '../../lib/logger.js';
 import { addGauge } from '../../lib/metrics.js';
 import { Readiness } from '../../lib/readiness.js';
+import { EffectDeps } from '../../streams/application/effects/deps.js';
 import { SyncMetrics } from '../../streams/application/sync-metrics.js';
 import { GapCheck } from '../../streams/gap/gap-check.js';
 import { STREAM_KINDS } from '../../streams/kinds.js';
@@ -76,8 +77,9 @@ function createRunner(
   { log }: Store,
   { concurrency }: ServeOptions,
   logger: Logger,
+  { precedence }: EffectDeps,
 ): StreamRunner {
-  return new StreamRunner(kinds, driver, log, concurrency, logger);
+  return new StreamRunner(kinds, driver, log, concurrency, logger, precedence);
 }
 
 @Module({
@@ -89,7 +91,11 @@ function createRunner(
     Worker,
     { provide: KINDS, inject: STREAM_KINDS, useFactory: (...kinds: StreamKind[]) => kinds },
     { provide: TRANSPORT, inject: [SERVE_OPTIONS, LOG_IDENTITY, STORE, LOGGER], useFactory: openTransport },
-    { provide: StreamRunner, inject: [KINDS, StreamDriver, STORE, SERVE_OPTIONS, LOGGER], useFactory: createRunner },
+    {
+      provide: StreamRunner,
+      inject: [KINDS, StreamDriver, STORE, SERVE_OPTIONS, LOGGER, EffectDeps],
+      useFactory: createRunner,
+    },
   ],
 })
 export class WorkerModule {}

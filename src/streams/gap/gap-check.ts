@@ -10,6 +10,7 @@ import type { KubeObject } from '../../domain/resource.js';
 import { ownerOf } from '../../domain/set/live.js';
 import * as streams from '../../domain/streams.js';
 import { Clusters } from '../../infra/cluster/clusters.js';
+import type { Listing } from '../../infra/cluster/watch.js';
 import { SERVE_OPTIONS, type ServeOptions } from '../../infra/config/options.js';
 import { FencedError } from '../../infra/log/event-log.js';
 import { STORE, type Store } from '../../infra/log/store.js';
@@ -46,6 +47,10 @@ export class GapCheck {
   private listed = new Map<string, Listed>();
   /** The version of each application's stream before the listing began. */
   private versions = new Map<string, number>();
+  /** By namespace, for this process's watcher. A large fleet takes the API server seconds to list. */
+  private readonly listings = new Map<string | undefined, Listing>();
+  /** The log's head before the listing began. */
+  head = 0;
 
   constructor(
     @Inject(STORE) private readonly store: Store,
@@ -61,6 +66,12 @@ export class GapCheck {
   /** Resolves when any gap is on record. It tries until it can tell, and never rejects. */
   done(): Promise<void> {
     return (this.checking ??= this.keepTrying());
+  }
+
+  takeListing(namespace: string | undefined): Listing | undefined {
+    const listing = this.listings.get(namespace);
+    this.listings.delete(namespace);
+    return listing;
   }
 
   onModuleDestroy(): void {
@@ -91,7 +102,7 @@ export class GapCheck {
 
   private async check(): Promise<void> {
     const { log, db } = this.store;
-    const head = await log.head();
+    this.head = await log.head();
     const recorded = await log.streams(streams.APPLICATION_STREAMS);
     this.versions = new Map(recorded.map(({ stream, version }) => [stream, version]));
     // The cluster is read before the log, so that a status can only be ahead of a log that has lost something.
@@ -118,7 +129,7 @@ export class GapCheck {
     if (!until) return;
 
     // The witnesses come last, so that the next start finds the gap again if this one is cut short.
-    await this.recordGap(head, { until, applications: witnesses.length });
+    await this.recordGap(this.head, { until, applications: witnesses.length });
     await pLimit(PARALLEL).map(
       witnesses.filter(({ isOnRecord }) => isOnRecord),
       ({ stream, own }) => this.markApplication(stream, (state) => lostUntil(own, state)),
@@ -126,7 +137,7 @@ export class GapCheck {
   }
 
   private async list(): Promise<StreamTrace[]> {
-    const { scope } = this.options;
+    const { scope, roles } = this.options;
     const { local } = this.clusters;
     const isMeantForUs = await this.judge();
     const api = await local.discovery.find('argoproj.io', 'Application');
@@ -140,7 +151,15 @@ export class GapCheck {
       for (const trace of tracesIn(application, statusManagerOf(scope.controlNamespace)))
         traces.push({ stream, ...trace });
     };
-    if (api) for (const namespace of namespacesToWatch(scope)) await local.forEach(api, { namespace }, take);
+    if (!api) return traces;
+    for (const namespace of namespacesToWatch(scope)) {
+      const objects: KubeObject[] = [];
+      const resourceVersion = await local.forEach(api, { namespace }, (application) => {
+        take(application);
+        if (roles.includes('watcher')) objects.push(application);
+      });
+      this.listings.set(namespace, { objects, resourceVersion });
+    }
     return traces;
   }
 

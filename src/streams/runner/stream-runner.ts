@@ -31,6 +31,8 @@ export class StreamRunner {
     private readonly log: EventLog,
     concurrency: number,
     private readonly logger: Logger,
+    /** For other work in this process that gives way to urgent streams. */
+    private readonly overOthers?: Precedence,
   ) {
     this.pool = new Pool(concurrency, (stream, wake, slot) => this.run(stream, wake, slot));
   }
@@ -141,7 +143,7 @@ export class StreamRunner {
       const announcedVersion = (): number => this.announced.get(stream) ?? 0;
       const giveWay = urgent ? undefined : (): Promise<void> => this.precedence.giveWay();
       const driving = this.driver.drive({ kind, stream, due, slot, isOwned, announcedVersion, giveWay });
-      if (urgent) this.precedence.take(driving);
+      if (urgent) for (const precedence of [this.precedence, this.overOthers]) precedence?.take(driving);
       return (await driving) || !isOwned();
     } catch (err) {
       if (err instanceof FencedError) this.logger.info({ stream }, 'Another worker has taken over');
