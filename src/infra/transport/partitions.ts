@@ -1,5 +1,7 @@
 import type { PartitionAssigner, PartitionerArgs, PartitionMetadata } from 'kafkajs';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { atMost } from '../../lib/at-most.js';
 import { parseAs } from '../log/envelope-schema.js';
 import { kafkajs } from './kafkajs.js';
 
@@ -16,9 +18,15 @@ const eventPartitions = Array.from({ length: EVENT_PARTITIONS }, (_, partitionId
 /** Places a message by its key, as Java's producer does, but keeps all that is about one blob together. */
 export function partitioner(): (message: PartitionerArgs) => number {
   const byKey = kafkajs().Partitioners.DefaultPartitioner();
+  // kafkajs hashes slowly, and the same streams come again and again.
+  const placed = new LRUCache<string, number>(atMost(20_000));
   return (given) => {
-    const key = String(given.message.key);
-    return byKey({ ...given, message: { key: key.startsWith('sha256:') ? key.split('/')[0] : key, value: null } });
+    const whole = String(given.message.key);
+    const key = whole.startsWith('sha256:') ? whole.split('/')[0] : whole;
+    const name = `${given.partitionMetadata.length} ${key}`;
+    const partition = placed.get(name) ?? byKey({ ...given, message: { key, value: null } });
+    placed.set(name, partition);
+    return partition;
   };
 }
 

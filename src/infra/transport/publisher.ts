@@ -18,9 +18,10 @@ import { MAX_SEND_BYTES, type TopicNames } from './topics.js';
 /** Room for a message's key, headers and framing. */
 const MESSAGE_OVERHEAD_BYTES = 2000;
 
+// `+ 0` keeps the planner from walking all links by position in search of the digest.
 const NEW_LINKS = `
   SELECT link.digest, link.stream, link.position, ${sizeOfBlob('link.digest')} AS size,
-         link.position = (SELECT min(position) FROM stream_blobs WHERE digest = link.digest) AS first
+         NOT EXISTS (SELECT FROM stream_blobs WHERE digest = link.digest AND position + 0 < link.position) AS first
   FROM stream_blobs link
   WHERE link.position BETWEEN $1 AND $2`;
 

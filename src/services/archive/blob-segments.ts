@@ -12,7 +12,7 @@ const MOST_BLOBS = 2000;
 
 const STORED = `
   SELECT digest, size, salt, streams, newest FROM blobs, LATERAL (
-    SELECT array_agg(stream) AS streams, max(position) AS newest FROM stream_blobs WHERE digest = blobs.digest) AS links
+    SELECT array_agg(stream) AS streams, max(position + 0) AS newest FROM stream_blobs WHERE digest = blobs.digest) AS links
   WHERE bytes IS NOT NULL`;
 const NEXT = `${STORED} AND digest > $1 ORDER BY digest LIMIT 500`;
 const LISTED = `${STORED} AND digest = ANY($1)`;
