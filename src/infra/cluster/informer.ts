@@ -1,7 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { type KubeObject, refOf, resourceKey } from '../../domain/resource.js';
+import type { JsonObject } from '../../lib/json.js';
 import type { Logger } from '../../lib/logger.js';
 import type { Cluster } from './cluster.js';
 import { watchKind, type WatchHandler, type WatchTarget } from './watch.js';
+
+const FIELD_SETS_BYTES = 256 * 1024;
 
 /** The current objects of one small kind. */
 export class Informer {
@@ -13,6 +17,7 @@ export class Informer {
   /** Undefined once it is stopped. */
   private watch: { stop(): void } | undefined;
   private readonly awaitingList: (() => void)[] = [];
+  private readonly fieldSets = new LRUCache<string, JsonObject>({ maxSize: FIELD_SETS_BYTES });
   private lastProblem?: string;
 
   constructor(
@@ -64,8 +69,20 @@ export class Informer {
     const known = this.objects.get(key);
     if (known && known.metadata.uid !== object.metadata.uid) this.remove(known);
     else if (known && known.metadata.resourceVersion === object.metadata.resourceVersion) return;
+    this.shareFieldSets(object);
     this.objects.set(key, object);
     this.notify(object, false);
+  }
+
+  /** Objects of one kind mostly have the same managed fields, which take as much memory as all the rest. */
+  private shareFieldSets({ metadata }: KubeObject): void {
+    for (const entry of metadata.managedFields ?? []) {
+      if (!entry.fieldsV1) continue;
+      const text = JSON.stringify(entry.fieldsV1);
+      const known = this.fieldSets.get(text);
+      if (known) entry.fieldsV1 = known;
+      else this.fieldSets.set(text, entry.fieldsV1, { size: text.length });
+    }
   }
 
   private remove(object: KubeObject): void {
