@@ -8,7 +8,7 @@ import { startGitServer } from '../../dev/git-server.js';
 import { Daemon, freePort, runOrThrow, temporaryFolder } from '../../dev/processes.js';
 import { findProgram, toolPath } from '../../dev/tools.js';
 import { LIMITS } from '../../src/infra/sources/limits.js';
-import { sha256 } from '../../src/infra/sources/tree/nodes.js';
+import { sha256 } from '../../src/lib/sha256.js';
 import { eventually } from '../support/wait.js';
 import { basic, chart, configMap, failureOf, openSources, serve } from './fixtures.js';
 

@@ -130,9 +130,7 @@ class PooledDatabase implements Database {
   }
 
   async open(): Promise<void> {
-    const applied = await this.withClient((client) =>
-      appliedMigrations({ query: (sql, parameters) => this.run(client, sql, parameters) }),
-    );
+    const applied = await appliedMigrations(this);
     if (this.wanted.length === 0) return;
     if (this.wanted.some(({ name }) => !applied.includes(name)))
       await (await import('./migrate.js')).migrate(this.pool, this.wanted);

@@ -13,7 +13,8 @@ import { planSource } from './tools/choose-tool.js';
 import type { Plan } from './tools/plan.js';
 import type { PluginDiscovery } from './tools/plugin-discovery.js';
 import type { ToolRunner } from './tools/tool-runner.js';
-import { type FileNode, type Folder, graft, memoryFile, memoryTree, sha256 } from './tree/nodes.js';
+import { type FileNode, type Folder, graft, memoryFile, memoryTree } from './tree/nodes.js';
+import { sha256 } from '../../lib/sha256.js';
 import { confine, locate } from './tree/paths.js';
 import { findUnstableFields } from './unstable-fields.js';
 

@@ -3,6 +3,7 @@ import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
+import { isLoopback } from '../../lib/loopback.js';
 import type { Remote } from './credentials.js';
 import { LIMITS } from './limits.js';
 import { SourceError } from './source-error.js';
@@ -12,7 +13,7 @@ const SOCKS_PORT = 1080;
 /** The proxy of the remote's Secret or, but for SSH and loopback, that of the environment. */
 export function proxyFor({ protocol, hostname, host }: URL, remote: Remote): string | undefined {
   const variable = (name: string): string | undefined => process.env[name] || process.env[name.toUpperCase()];
-  const isDirect = protocol === 'ssh:' || /^(?:localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
+  const isDirect = protocol === 'ssh:' || isLoopback(hostname);
   const proxy = remote.proxy ?? (isDirect ? undefined : variable(`${protocol.slice(0, -1)}_proxy`));
   const exempt = ((remote.proxy ? remote.noProxy : variable('no_proxy')) ?? '').toLowerCase().split(/[\s,]+/);
   const isExempt = exempt

@@ -1,6 +1,7 @@
 import type { Segment } from '../../infra/log/archive/catalog.js';
 import type { Free } from '../../infra/log/archive/freeing.js';
-import { cut, sha256 } from '../../infra/log/archive/segment.js';
+import { cut } from '../../infra/log/archive/segment.js';
+import { sha256 } from '../../lib/sha256.js';
 import { type Blob, blobDigest, readInPortions } from '../../infra/log/blobs.js';
 import { DamagedLogError } from '../../infra/log/checkpoints.js';
 import type { Store } from '../../infra/log/store.js';

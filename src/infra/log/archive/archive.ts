@@ -6,7 +6,8 @@ import type { Keyring } from '../../keys/keyring.js';
 import type { Blob } from '../blobs.js';
 import type { Queryable } from '../database.js';
 import { type Found, type Segment, SEGMENT_COLUMNS } from './catalog.js';
-import { cut, type Extent, SegmentCodec, sha256 } from './segment.js';
+import { cut, type Extent, SegmentCodec } from './segment.js';
+import { sha256 } from '../../../lib/sha256.js';
 import { type Storage, storageAt } from './storage.js';
 
 const PARALLEL_READS = 8;

@@ -31,10 +31,6 @@ export interface Sealed {
   key: string;
 }
 
-export function sha256(content: Uint8Array | string): string {
-  return createHash('sha256').update(content).digest('hex');
-}
-
 export class SegmentCodec {
   constructor(
     private readonly keyring: Keyring,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Remote } from '../credentials.js';
 import { LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
-import { sha256 } from '../tree/nodes.js';
+import { sha256 } from '../../../lib/sha256.js';
 import type { RemoteCall } from './git-command.js';
 import { readGitConfig } from './git-config.js';
 

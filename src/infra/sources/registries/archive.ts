@@ -4,7 +4,8 @@ import { gunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { formatBytes, LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
-import { type Folder, memoryFile, memoryTree, sha256, type TreeNode } from '../tree/nodes.js';
+import { type Folder, memoryFile, memoryTree, type TreeNode } from '../tree/nodes.js';
+import { sha256 } from '../../../lib/sha256.js';
 
 export interface Unpacked {
   root: Folder;

@@ -4,7 +4,7 @@ import { bodyOf, type HttpClient } from '../http-client.js';
 import { Listings } from '../listings.js';
 import type { Parser } from '../parser.js';
 import { SourceError } from '../source-error.js';
-import { sha256 } from '../tree/nodes.js';
+import { sha256 } from '../../../lib/sha256.js';
 import { highestMatch } from '../versions.js';
 import type { ChartRelease } from './chart-index.js';
 

@@ -4,7 +4,7 @@ import type { Remote } from '../credentials.js';
 import { bodyOf, type HttpClient, type HttpOptions, type HttpResponse } from '../http-client.js';
 import { LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
-import { sha256 } from '../tree/nodes.js';
+import { sha256 } from '../../../lib/sha256.js';
 
 export const OCI_DIGEST = /^sha256:[\da-f]{64}$/;
 export const CHART_LAYER = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';

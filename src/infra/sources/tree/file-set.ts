@@ -3,7 +3,8 @@ import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { Budget, LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
-import { type FileNode, type Folder, sha256 } from './nodes.js';
+import { type FileNode, type Folder } from './nodes.js';
+import { sha256 } from '../../../lib/sha256.js';
 import { childPath, locate, type Located, readEach, Walk } from './paths.js';
 
 /**

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../../lib/sha256.js';
 import { type Budget, LIMITS } from '../limits.js';
 import { SourceError } from '../source-error.js';
 
@@ -25,10 +25,6 @@ export interface Folder {
 
 /** A part of a commit, an archive or an upload. Trees never change, and are read without being written to disk. */
 export type TreeNode = FileNode | LinkNode | Folder;
-
-export function sha256(content: Uint8Array | string): string {
-  return createHash('sha256').update(content).digest('hex');
-}
 
 export function memoryFile(content: Uint8Array | string, executable = false): FileNode {
   const bytes = Buffer.from(content);
