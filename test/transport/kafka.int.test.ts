@@ -330,7 +330,14 @@ describe('a topic that Kafka has trimmed', () => {
 });
 
 describe('outages', () => {
+  afterEach(() => kafka.start());
+
   it('lets all go on by itself after Kafka was down at the start, and after it froze', async () => {
+    // What other tests have left unpublished would count towards the lag.
+    const before = relay();
+    await published();
+    await before.stop();
+
     await kafka.kill();
     await checkTopicsMatchLog(options, identity, store, logger);
     const [publisher, member] = [relay(), worker()];
