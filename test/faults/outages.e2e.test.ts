@@ -122,7 +122,12 @@ describe('with no process restarted', () => {
     // An API server that has just started forbids everything, until it has loaded its roles.
     for (const { data } of ofType(events, 'RetryScheduled')) expect(data.message).toMatch(/User "[^"]+" cannot /);
     for (const { data } of ofType(events, 'PruneStarted')) expect(data.resource.name).toMatch(rig.fleet.dropped);
-    expect(ofType(events, 'WatchStarted')).toMatchObject([{ data: { unwatchedSince: expect.any(String) } }]);
+    // The rollout does not wait for the last informer to come back.
+    await patiently(async () =>
+      expect(ofType(await rig.events(before), 'WatchStarted')).toMatchObject([
+        { data: { unwatchedSince: expect.any(String) } },
+      ]),
+    );
   });
 
   it('Git goes down in a rollout: every application says so, and nothing is pruned for it', async () => {

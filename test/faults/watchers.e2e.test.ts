@@ -153,6 +153,7 @@ it(
     const killedAt = Date.now();
     await missesNothing(() => holds(first, [1, 64, 2]));
 
+    await eventually(async () => (await events('WatchStarted')).length > 1);
     const [, { data }, ...more] = await events('WatchStarted');
     expect([Date.parse(data.unwatchedSince) <= killedAt, more]).toEqual([true, []]);
   },

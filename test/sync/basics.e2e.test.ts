@@ -45,9 +45,11 @@ it.concurrent("syncs plain manifests in kind order, and writes Argo CD's status"
 it.concurrent('spends requests only on what a commit changes, until a sync is asked for', async () => {
   const app = await stage.application({ manifests: [configMap('same'), configMap('edited')] });
   await app.synced();
+  // Reads are left out: when other tests have filled the cluster, the watcher reads by name, in its own time.
   const requests = async () =>
     (await stage.cluster.auditEntries(app.destination)).filter(
-      ({ user, objectRef }) => user.username === stage.user && objectRef?.name && objectRef.resource !== 'applications',
+      ({ user, verb, objectRef }) =>
+        user.username === stage.user && verb !== 'get' && objectRef?.name && objectRef.resource !== 'applications',
     );
   const before = (await requests()).length;
 

@@ -127,7 +127,7 @@ it("has a redacted blob compacted out of every broker's segment files, the dead 
   await patiently(() => expect(onDisk(password)).toEqual(kafka.nodes.map(({ server }) => !server.running)));
   await Promise.all(kafka.nodes.map(({ server }) => server.start()));
   await patiently(() => expect(onDisk(password)).toEqual([false, false, false]));
-  expect(onDisk(harmless)).toEqual([true, true, true]);
+  await patiently(() => expect(onDisk(harmless)).toEqual([true, true, true]));
 });
 
 it('goes on once retention has emptied the events topic, and says what a rebuild lacks', async () => {
