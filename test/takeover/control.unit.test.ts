@@ -29,6 +29,7 @@ interface Given {
   recorded?: Json;
   clusterIsSkipped?: boolean;
   isFirstLook?: boolean;
+  started?: number;
   now?: number;
 }
 
@@ -43,7 +44,13 @@ function verdictOf(given: Given) {
   const selector = flag === 'selector' ? parseLabelSelector('synclog=yes') : undefined;
   return controlOf(
     { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application', metadata, status: { sync: { status: syncStatus } } },
-    { observe: flag === 'observe', takeOver: flag === 'take-over', selector, statusManager: 'synclog' },
+    {
+      observe: flag === 'observe',
+      takeOver: flag === 'take-over',
+      selector,
+      statusManager: 'synclog',
+      startedAtMs: Date.parse(at(given.started ?? now)),
+    },
     {
       recorded,
       clusterIsSkipped: given.clusterIsSkipped ?? false,
@@ -100,6 +107,16 @@ it.each<[string, string, Given]>([
     'begins driven',
     'a rival, after a start with a flag',
     { flag: 'take-over', ...contested(argo(9)), isFirstLook: true },
+  ],
+  [
+    'contested',
+    'a rival that wrote since the start, when its shard comes to this watcher',
+    { flag: 'take-over', ...contested(argo(9)), isFirstLook: true, started: 8 },
+  ],
+  [
+    'contested',
+    "a rival's first write, during a shard's move",
+    { flag: 'selector', recorded: driven, writes: [argo(9)], isFirstLook: true, started: 8 },
   ],
   ['begins driven', 'an Argo CD that was told to let go', { flag: 'selector', ...contested(argo(8)), skipped: 9 }],
   ['contested', 'one that wrote all the same', { flag: 'selector', ...contested(argo(9)), skipped: 8 }],

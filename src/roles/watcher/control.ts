@@ -22,13 +22,14 @@ export interface ControlOptions {
   takeOver: boolean;
   selector: LabelSelector | undefined;
   statusManager: string;
+  startedAtMs: number;
 }
 
 export interface ControlFacts {
   /** What is on record for this uid. */
   recorded: RecordedControl | undefined;
   clusterIsSkipped: boolean;
-  /** This watcher has not looked at the Application before. An operator who restarts us with a flag means it afresh. */
+  /** This watcher has not looked at the Application since it started, or since it took its shard. */
   isFirstLook: boolean;
   now: string;
 }
@@ -97,7 +98,9 @@ export function controlOf(
   }
   if (isSkipped && !isTold) return released();
   if (recorded.control === 'driven' && !hasWrittenSince) return { control: 'driven', rival: recorded.rival };
-  if (isTold && (facts.isFirstLook || wasDismissed(application, rival))) return begin;
+  // An operator who restarts us with a flag means it afresh, but has said nothing about a write since then.
+  const isAfresh = facts.isFirstLook && !(rival && Date.parse(rival.time) > controlOptions.startedAtMs);
+  if (isTold && (isAfresh || wasDismissed(application, rival))) return begin;
 
   const recheckAt = later(rival?.time || recorded.rival?.time || facts.now, RIVAL_SILENCE_MS);
   const isOver =

@@ -42,6 +42,7 @@ class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
       takeOver,
       selector: selector === undefined ? undefined : parseLabelSelector(selector),
       statusManager: statusManagerOf(scope.controlNamespace),
+      startedAtMs: Date.now(),
     };
     const checked = this.gaps.done();
     const group = new WatcherGroup(store.db);
