@@ -30,6 +30,11 @@ export class Informer {
     this.synced = this.start(takeListing);
   }
 
+  /** It is healthy, and no `relist` is under way. */
+  get isCurrent(): boolean {
+    return this.healthy && this.awaitingList.length === 0;
+  }
+
   /** Resolves once it shows all that the cluster had before the call, however far behind its watch was. */
   async relist(): Promise<void> {
     if (!this.watch) return;

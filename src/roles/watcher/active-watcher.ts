@@ -134,9 +134,14 @@ export class ActiveWatcher implements WatchContext {
     if (shards.every((shard) => isOfKind('clusters', shard))) return;
     // This spares a lone watcher a second list of a large fleet as it starts.
     const isLogUnchanged = this.gaps.head === (await this.store.log.head());
-    const sources = [...(isLogUnchanged ? [] : this.informers), this.projects, config, this.parts];
-    const lists = sources.map(async (source) => source?.relist());
-    await withDeadline(RELIST_MS, Promise.race([Promise.all(lists), untilAborted(this.ended)]));
+    const lists = [...(isLogUnchanged ? [] : this.informers), this.projects, config].map((source) => source.relist());
+    this.parts?.relistSets();
+    await withDeadline(RELIST_MS, Promise.race([Promise.all(lists), untilAborted(this.ended)])).catch(
+      (err: unknown) => {
+        this.logger.warn({ err, shards }, 'Could not list the Applications and settings anew, so it gives shards back');
+        throw err;
+      },
+    );
   }
 
   private holds(shard: string): boolean {

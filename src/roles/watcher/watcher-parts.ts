@@ -57,8 +57,8 @@ export class WatcherParts {
     this.settings = digest;
   }
 
-  relist(): Promise<unknown> {
-    return this.sets.relist();
+  relistSets(): void {
+    this.sets.relist();
   }
 
   gained(shards: string[]): void {

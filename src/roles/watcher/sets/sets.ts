@@ -19,13 +19,12 @@ import { pause } from '../../../lib/pause.js';
 import { Pool } from '../../../lib/pool.js';
 import { loadSet } from '../../../streams/set/load-set.js';
 import { StreamFold } from '../../../streams/store/fold.js';
-import { ARGO_CD_SET_MANAGER, type ControlVerdict } from '../control.js';
+import { ARGO_CD_SET_MANAGER, controlOf, type ControlVerdict } from '../control.js';
 import { idOf, type WatchContext } from '../watch-context.js';
 import { Informer } from '../../../infra/cluster/informer.js';
 import { MemberChanges } from './member-changes.js';
 import { setFacts } from './set-facts.js';
 import { SetStatusWriter } from './set-status-writer.js';
-import { controlOf } from '../control.js';
 
 const PARALLEL = 4;
 const AFTER_FAULT_MS = 3_000;
@@ -75,8 +74,9 @@ export class Sets {
     for (const set of this.informers.flatMap((informer) => informer.all())) this.lookLater(setStream(idOf(set)));
   }
 
-  relist(): Promise<unknown> {
-    return Promise.all(this.informers.map((informer) => informer.relist()));
+  /** Only the looks at sets wait for it, so that sets which cannot be listed hold up no Application. */
+  relist(): void {
+    for (const informer of this.informers) void informer.relist();
   }
 
   /** Another watcher has had these, or has them now, so what is remembered of them does not hold. */
@@ -137,7 +137,7 @@ export class Sets {
     const id = idOfStream(SET_STREAMS, stream);
     if (!this.watcher.serves(stream) || !isInScope(deps.scope, id.namespace)) return void this.notes.delete(stream);
     // What has not been listed would look as if it were gone.
-    const isListed = [...this.informers, this.argoControllers].every(({ healthy }) => healthy);
+    const isListed = [...this.informers, this.argoControllers].every(({ isCurrent }) => isCurrent);
     if (!isListed || !this.watcher.isWatching) return this.lookLater(stream, 250);
     try {
       await this.keepInStep(stream, id);
