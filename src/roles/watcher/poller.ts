@@ -1,8 +1,10 @@
+import { setImmediate } from 'node:timers/promises';
 import { subjectOf } from '../../domain/application/reconcile-stage.js';
-import { type ApplicationState, isFollowed } from '../../domain/application/state.js';
+import { isFollowed } from '../../domain/application/state.js';
 import { ACTORS, type Draft, type Event } from '../../domain/events/index.js';
 import { sameJson } from '../../lib/json.js';
-import { permitsRepository } from '../../domain/policy/project.js';
+import { Pool, type Slot } from '../../lib/pool.js';
+import { orphanPolicy, permitsRepository } from '../../domain/policy/project.js';
 import { buildSubjectOf, readSetup, renderBasis } from '../../domain/setup.js';
 import { type ApplicationId, applicationOf, applicationStream } from '../../domain/streams.js';
 import type { Job } from '../../streams/application/effects/job.js';
@@ -14,13 +16,26 @@ import { shardOfCluster } from './shard-names.js';
 import type { WatchContext } from './watch-context.js';
 
 const DEFAULT_INTERVAL_MS = 60_000;
+const ORIGIN = { actor: ACTORS.watcher };
+/** A poll that waits for its repository costs nothing, so it soon makes room. */
+const POLLS = { parallel: 64, patienceMs: 100 };
+/** A search lists every kind in a namespace, and its requests share a queue with the writes. */
+const SEARCHES = { parallel: 4, patienceMs: 5_000 };
+
+interface Round {
+  notBefore: number;
+  orphans: OrphanSearch;
+}
 
 /**
  * Looks for what no watch can tell: new revisions, and orphans. The applications of a repository share one listing.
  * A new revision is only pointed out; the worker resolves it again, so that one writer puts the revisions in order.
  */
 export class Poller {
-  private readonly underway = new Set<string>();
+  private readonly polls = new Pool(POLLS.parallel, (stream, { urgent }, slot) => this.poll(stream, urgent, slot));
+  private readonly searches = new Pool(SEARCHES.parallel, (stream, _, slot) => this.search(stream, slot));
+  /** For each stream in one of the pools, the latest round that has asked for it. */
+  private readonly rounds = { polls: new Map<string, Round>(), searches: new Map<string, Round>() };
   private readonly soon = new Map<string, ApplicationId>();
   private lastRoundMs = -Infinity;
 
@@ -52,35 +67,57 @@ export class Poller {
     if (isRound) this.lastRoundMs = performance.now();
 
     const states = isRound ? applications.all() : [...this.soon.values()].flatMap((id) => applications.get(id) ?? []);
-    this.soon.clear();
     const round = { notBefore: Date.now(), orphans: new OrphanSearch(applications.all()) };
-    for (const state of states.filter(isFollowed)) void this.poll(state, round);
+    for (const { id } of states.filter(isFollowed)) {
+      const stream = applicationStream(id);
+      this.rounds.polls.set(stream, round);
+      this.polls.wake(stream, { urgent: this.soon.has(stream) });
+    }
+    this.soon.clear();
   }
 
-  private async poll(state: ApplicationState, round: { notBefore: number; orphans: OrphanSearch }): Promise<void> {
+  private poll(stream: string, urgent: boolean | undefined, slot: Slot): Promise<void> {
+    return this.withJob(stream, this.rounds.polls, async (job, round) => {
+      if (orphanPolicy(job.setup.project) && this.watcher.watches(job.setup.cluster.server)) {
+        this.rounds.searches.set(stream, round);
+        this.searches.wake(stream, { urgent });
+      }
+      if (!this.watcher.serves(stream)) return;
+      const refresh = await slot.leaveIfSlow(newRevision(job, round.notBefore), POLLS.patienceMs);
+      if (refresh.length > 0) await job.recorder.append(refresh, ORIGIN);
+    });
+  }
+
+  private search(stream: string, slot: Slot): Promise<void> {
+    return this.withJob(stream, this.rounds.searches, async (job, { orphans }) => {
+      const changes = await slot.leaveIfSlow(orphans.findChanges(job), SEARCHES.patienceMs);
+      const shard = shardOfCluster(job.setup.cluster.server);
+      if (changes.length > 0) await this.watcher.recorder(stream, shard).append(changes, ORIGIN);
+    });
+  }
+
+  private async withJob(
+    stream: string,
+    rounds: Map<string, Round>,
+    work: (job: Job, round: Round) => Promise<void>,
+  ): Promise<void> {
+    // With all at hand in memory, a whole fleet would else be polled before any request is answered.
+    await setImmediate();
     const { deps, ended } = this.watcher;
-    const stream = applicationStream(state.id);
-    const subject = subjectOf(state, deps.scope.controlNamespace);
-    const server = state.context?.cluster?.server ?? '';
-    const [serves, watches] = [this.watcher.serves(stream), this.watcher.watches(server)];
-    if (!subject || !(serves || watches) || this.underway.has(stream)) return;
-    this.underway.add(stream);
+    const [id, round] = [applicationOf(stream), rounds.get(stream)];
+    rounds.delete(stream);
+    const state = id && deps.applications.get(id);
+    const subject = state && subjectOf(state, deps.scope.controlNamespace);
+    if (!round || !subject) return;
+    if (!this.watcher.serves(stream) && !this.watcher.watches(state.context?.cluster?.server ?? '')) return;
     try {
       const recorder = this.watcher.recorder(stream);
       await recorder.documents.load([subject.application, subject.context.settings, subject.context.project]);
       // A repository that the project does not permit is never contacted.
       const setup = readSetup(subject, recorder.documents);
-      if ('problems' in setup) return;
-      const job = { deps, recorder, state, setup };
-      const origin = { actor: ACTORS.watcher };
-      const refresh = serves ? await newRevision(job, round.notBefore) : [];
-      if (refresh.length > 0) await recorder.append(refresh, origin);
-      const orphans = watches ? await round.orphans.findChanges(job) : [];
-      if (orphans.length > 0) await this.watcher.recorder(stream, shardOfCluster(server)).append(orphans, origin);
+      if (!('problems' in setup)) await work({ deps, recorder, state, setup }, round);
     } catch (err) {
       if (!ended.aborted) this.watcher.logger.debug({ err, stream }, 'Could not poll');
-    } finally {
-      this.underway.delete(stream);
     }
   }
 }
