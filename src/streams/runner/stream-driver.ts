@@ -75,6 +75,10 @@ export class StreamDriver {
     return this.cache.peek(stream)?.state;
   }
 
+  forget(stream: string): void {
+    this.cache.delete(stream);
+  }
+
   cachedStreams(): string[] {
     return [...this.cache.keys()];
   }

@@ -138,7 +138,11 @@ export class StreamRunner {
     this.announced.delete(stream);
     if (!kind || isEcho || !this.drives(stream)) return true;
     try {
-      if (this.lending && !(await this.lending.mayDrive(stream))) return true;
+      if (this.lending && !(await this.lending.mayDrive(stream))) {
+        // The borrower may end its operation, which would else count as in flight here until the next event.
+        this.driver.forget(stream);
+        return true;
+      }
       const isOwned = (): boolean => this.drives(stream);
       const announcedVersion = (): number => this.announced.get(stream) ?? 0;
       const giveWay = urgent ? undefined : (): Promise<void> => this.precedence.giveWay();
