@@ -165,6 +165,22 @@ describe.each([
   });
 });
 
+it('takes back a draft that reaches the cluster only after a rival has finished', async () => {
+  const [db, { keys, writes, expectTidy }] = [await newDatabase(), await inSecret()];
+  const [slow, quick] = [await fill(await start(db, keys)), await start(db, keys)];
+  let overtaking: Promise<unknown> | undefined;
+  const create: AnnouncedWrites['create'] = async (object) => {
+    await (overtaking ??= rotate(quick, writes));
+    await writes.create(object);
+  };
+
+  expect(await rotate(slow, { ...writes, create })).toMatchObject({ generation: 2, keys: quick.keyring.ids });
+
+  expect(await story(slow)).toEqual(WHOLE);
+  await expectNothingLost(slow);
+  await expectTidy();
+});
+
 it('seals every page of values again, and leaves one that no key opens', async () => {
   const store = await fill(await start(await newDatabase(), fileKeyStore(keysFile())), 70);
   await store.db.query("UPDATE sealed_values SET ciphertext = 'damaged' WHERE digest = 'd5'");

@@ -27,10 +27,17 @@ export function clusterKeyStore(cluster: Cluster, namespace: string, { mayCreate
       return secret && keysIn(secret);
     },
     async replace(read, wanted, writes) {
+      // Our own draft came after a rival had finished, so nothing was ever sealed with it.
+      const isOvertaken = (next: KubeObject, secret: KubeObject): boolean =>
+        wanted !== read &&
+        keysIn(next) === wanted &&
+        keysIn(secret) !== read &&
+        hasAllOf(parseKeys(keysIn(secret)), parseKeys(read));
       for (let step = 0; step < MOST_STEPS; step++) {
         const [secret, next] = [await cluster.get(ref), await cluster.get(nextRef)];
         if (next && !secret) await writes.create(copyOf(next, ref.name, keysIn(next)));
-        else if (next && secret) await writes.delete(isAhead(next, secret) ? secret : next);
+        else if (next && secret)
+          await writes.delete(!isOvertaken(next, secret) && isAhead(next, secret) ? secret : next);
         else if (secret && keysIn(secret) === read && wanted !== read)
           await writes.create(copyOf(secret, nextRef.name, wanted));
         else return;
