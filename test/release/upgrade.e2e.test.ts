@@ -63,6 +63,9 @@ describe.each(RELEASES)('an upgrade from %s', (release) => {
       }
       expect((await old.http('POST', '/api/v1/verify', {})).body).toMatchObject({ ok: true });
       expect(old.output()).not.toContain('newer synclog');
+      expect(await stage.synclog.cli(['keys', 'rotate', '--reason', 'Too early'])).toMatchObject({
+        stderr: expect.stringContaining('an older synclog is running'),
+      });
 
       await old.stop();
       await eventually(async () => {

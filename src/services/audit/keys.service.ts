@@ -1,9 +1,11 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { BodyOf, KeyRotation } from '../../contract/index.js';
 import { WHOLE_LOG } from '../../domain/access/subject.js';
+import { RULES_VERSION } from '../../domain/operation/rules.js';
 import { withoutCredentials } from '../../domain/repository-url.js';
 import { SYSTEM_STREAM } from '../../domain/streams.js';
 import type { AnnouncedWrites } from '../../infra/keys/key-store.js';
+import { CommonRules } from '../../infra/log/common-rules.js';
 import { STORE, type Store } from '../../infra/log/store.js';
 import { KeyRotator, KeysNotStoredError } from '../../streams/keys/key-rotator.js';
 import { Authorizer } from '../access/authorizer.js';
@@ -21,12 +23,18 @@ export class KeysService {
     private readonly authorizer: Authorizer,
     private readonly refusals: Refusals,
     private readonly writer: CallerWriter,
+    private readonly rules: CommonRules,
   ) {}
 
   async rotate(caller: Caller, { reason }: BodyOf<'rotateKeys'>): Promise<KeyRotation> {
-    await this.refusals.recording({ caller, action: ACTION, application: null }, () =>
-      this.authorizer.require(caller, 'rotate', WHOLE_LOG, 'rotating the keys'),
-    );
+    await this.refusals.recording({ caller, action: ACTION, application: null }, async () => {
+      await this.authorizer.require(caller, 'rotate', WHOLE_LOG, 'rotating the keys');
+      if ((await this.rules.version()) < RULES_VERSION)
+        throw new ApiError(
+          'precondition',
+          'an older synclog is running, which could not read the new keys; finish the upgrade first',
+        );
+    });
     const place = this.store.keyring.source?.place ?? 'memory';
     const rotator = new KeyRotator(this.store, caller.actor);
     try {
