@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import pg from 'pg';
@@ -303,6 +303,16 @@ describe('archiving', () => {
       'ArchiveStarted ArchiveFailed ArchiveStarted SegmentArchived ArchiveFailed ArchiveStarted',
     );
     expect(await verifyLog(store)).toMatchObject({ problems: [] });
+  });
+
+  it.concurrent('leaves the history as it was when a rebuild meets a segment that is cut short', async () => {
+    const log = await oldLog(resources);
+    const [name = ''] = (await log.archive()).segments;
+    truncateSync(join(log.folder, name), 200);
+
+    await expect(rebuildProjections(restarted(log.store), { full: true })).rejects.toThrow(`segment ${name}`);
+
+    expect(await rowsIn(log.store, 'operations')).toBe(log.operations.length);
   });
 
   it.concurrent('names the key that sealed a segment, and opens it after a rotation', async () => {

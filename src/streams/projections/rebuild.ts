@@ -9,7 +9,7 @@ import { RunningOperations } from './write/operation-states.js';
 import { projectNext } from './write/project-next.js';
 import { lastSoundSnapshot, rewindProjections } from './write/snapshots.js';
 import { SegmentUnavailableError } from '../../infra/log/archive/archive.js';
-import { probeArchive } from '../../infra/log/archive/queries.js';
+import { checkArchive } from '../../infra/log/archive/queries.js';
 
 export interface Rebuilt {
   /** The position of the snapshot that the read models started from; 0 for none. */
@@ -30,7 +30,7 @@ export async function rebuildProjections(store: Store, { full = false } = {}): P
   const documents = new DocumentCache(blobs);
   const start = full ? 0 : await lastSoundSnapshot(db);
   // The history is not thrown away unless it can be made again.
-  await probeArchive(db, { after: start });
+  await checkArchive(db, { after: start });
   const from = await rewindProjections(db, documents, start);
   const head = await log.head();
   const running = new RunningOperations();
