@@ -203,7 +203,7 @@ describe('a spec', () => {
     await rae.update({ application: read, validate: false });
 
     expect((await stored(name)).spec).toEqual(spec);
-    expect(await company.world.events({ application: name, type: 'CallerWriteStarted' })).toMatchObject([
+    expect(await company.world.events({ application: name, type: 'CallerWriteSucceeded' })).toMatchObject([
       { actor: expect.stringContaining('rae@example.com') },
     ]);
     expect(await failure(rae.update({ application: read, validate: false }))).toMatch(/^Aborted/);

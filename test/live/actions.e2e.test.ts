@@ -3,6 +3,7 @@ import { dump } from 'js-yaml';
 import type { Json } from '../../dev/kube-api.js';
 import { PATCH_TYPES, type RouteName, ROUTES, urlOf } from '../../src/contract/index.js';
 import { configMap, deployment, job, namespace, secret, widget, widgetDefinition } from '../support/manifests.js';
+import { withoutConflicts } from '../support/record.js';
 import { type TestApplication, useStage } from '../support/stage.js';
 import { eventually, uniqueName } from '../support/wait.js';
 import { liveHelpers } from './support.js';
@@ -24,6 +25,8 @@ function send(app: TestApplication, route: RouteName, manifest: Json, body?: Jso
 const run = (app: TestApplication, manifest: Json, action: string) => send(app, 'runResourceAction', manifest, action);
 const patch = (app: TestApplication, manifest: Json, type: keyof typeof PATCH_TYPES, body: Json) =>
   send(app, 'patchResource', manifest, JSON.stringify(body), { patchType: PATCH_TYPES[type] });
+const writes = async (app: TestApplication) => withoutConflicts(await app.events(...WRITES));
+const intents = async (app: TestApplication) => (await writes(app)).filter(({ type }) => type === 'CallerWriteStarted');
 const cli = (...args: string[]) => stage.synclog.cli(['app', ...args]);
 const refused = (status: number, words: string) => ({ status, body: { message: expect.stringContaining(words) } });
 
@@ -84,7 +87,7 @@ describe('built-in actions', () => {
 
     const { spec, metadata } = await app.find(web);
     expect([spec.replicas, spec.template]).toEqual([1, template]);
-    expect((await app.events(...WRITES)).slice(0, 2)).toMatchObject([
+    expect((await writes(app)).slice(0, 2)).toMatchObject([
       { actor: 'admin', data: { action: 'action restart', reason: 'it hangs', precondition: { uid: metadata.uid } } },
       { actor: 'admin', type: 'CallerWriteSucceeded' },
     ]);
@@ -107,7 +110,7 @@ describe('built-in actions', () => {
     expect((await app.find(web)).spec.paused).toBeUndefined();
     expect(await run(app, web, 'scale')).toMatchObject(refused(400, 'replicas must be a whole number'));
     expect(await run(app, web, 'fly')).toMatchObject(refused(400, 'has no action fly'));
-    expect(await app.events('CallerWriteStarted')).toHaveLength(2);
+    expect(await intents(app)).toHaveLength(2);
   });
 
   it.concurrent('makes a Job that its CronJob owns', async () => {
@@ -132,7 +135,7 @@ describe("users' actions", () => {
     await cli('actions', 'run', app.name, 'Deployment/web', 'image', '--param', 'image=example.com/web:2');
 
     expect((await app.find(web)).spec.template.spec.containers[0].image).toBe('example.com/web:2');
-    expect(await app.events('CallerWriteStarted')).toMatchObject([
+    expect(await intents(app)).toMatchObject([
       { data: { fields: ['spec.template.spec.containers[0].image'] } },
     ]);
   });

@@ -30,6 +30,12 @@ export async function allPages(synclog: Synclog, path: string, query: Record<str
   }
 }
 
+/** A caller's write is tried again if a controller got in first, and each try is on record with its outcome. */
+export function withoutConflicts(events: Json[]): Json[] {
+  const conflicts = events.filter(({ type, data }) => type === 'CallerWriteFailed' && data.code === 409);
+  return events.filter(({ data }) => !conflicts.some((conflict) => conflict.data.auditId === data.auditId));
+}
+
 /**
  * What must hold after any test: the log verifies and fits its schemas, every operation and set replays, every intent has one
  * outcome, and every write of `user` in the API server's audit log was announced.
