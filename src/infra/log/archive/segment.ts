@@ -2,6 +2,7 @@
 import { createCipheriv, createHash, randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import pLimit from 'p-limit';
 import type { Envelope } from '../../../domain/events/envelope.js';
 import { groupBy } from '../../../lib/group-by.js';
 import type { Keyring } from '../../keys/keyring.js';
@@ -10,6 +11,8 @@ import type { Blob } from '../blobs.js';
 const [compress, decompress] = [promisify(gzip), promisify(gunzip)];
 const LENGTH_BYTES = 4;
 const IV_BYTES = 16;
+/** The next frames are decompressed on other threads while one is parsed. */
+const PARALLEL_FRAMES = 4;
 
 export interface Extent {
   start: number;
@@ -56,15 +59,13 @@ export class SegmentCodec {
 
   /** The events come in the order of the log. */
   async openEvents(segment: Buffer): Promise<{ events: Envelope[]; frames: StreamFrame[] }> {
-    const streams: Envelope[][] = [];
-    const frames: StreamFrame[] = [];
-    for (const extent of extentsOf(segment)) {
+    const opened = await pLimit(PARALLEL_FRAMES).map(extentsOf(segment), async (extent) => {
       const own = await this.openStream(cut(segment, extent), extent);
       const { stream = '', version = 0 } = own[0] ?? {};
-      streams.push(own);
-      frames.push({ stream, first: version, last: version + own.length - 1, ...extent });
-    }
-    return { events: streams.flat().sort((a, b) => a.position - b.position), frames };
+      return { own, frame: { stream, first: version, last: version + own.length - 1, ...extent } };
+    });
+    const events = opened.flatMap(({ own }) => own).sort((a, b) => a.position - b.position);
+    return { events, frames: opened.map(({ frame }) => frame) };
   }
 
   async openStream(frame: Uint8Array, { start }: Extent): Promise<Envelope[]> {

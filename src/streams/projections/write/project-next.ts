@@ -1,4 +1,6 @@
+import type { Envelope } from '../../../domain/events/envelope.js';
 import { asEvents, type Event } from '../../../domain/events/index.js';
+import { withArchived } from '../../../infra/log/archive/queries.js';
 import type { Queryable } from '../../../infra/log/database.js';
 import { ENVELOPE_COLUMNS } from '../../../infra/log/read-events.js';
 import type { DocumentCache } from '../../store/documents.js';
@@ -6,7 +8,6 @@ import { foldBatch, PROJECTED_TYPES } from './fold-batch.js';
 import { loadModels, saveModels } from './models.js';
 import { plansOf, RunningOperations } from './operation-states.js';
 import { LEAST_POSITIONS_APART, snapshotProjections } from './snapshots.js';
-import { queryEvents } from '../../../infra/log/archive/queries.js';
 
 export const POSITIONS_PER_BATCH = 4000;
 
@@ -45,13 +46,16 @@ export async function projectNext(
 
 export async function readProjected(db: Queryable, after: number, until: number): Promise<Event[]> {
   // `|| ''` keeps the planner to the range of positions, and off the other indexes.
-  const envelopes = await queryEvents(
-    db,
-    { after, until },
+  const rows = await db.query<Envelope>(
     `SELECT ${ENVELOPE_COLUMNS} FROM events
      WHERE position > $1 AND position <= $2 AND (operation || '' IS NOT NULL OR type || '' = ANY($3))
      ORDER BY position`,
     [after, until, PROJECTED_TYPES],
   );
-  return asEvents(envelopes);
+  // Whole segments are read here, and sending each through the database would take longer than the fold.
+  return asEvents(await withArchived(db, rows, { after, until }, (events) => events.filter(isProjected)));
+}
+
+function isProjected({ operation, type }: Envelope): boolean {
+  return operation !== null || (PROJECTED_TYPES as string[]).includes(type);
 }
