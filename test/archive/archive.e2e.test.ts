@@ -6,16 +6,18 @@ import { temporaryFolder } from '../../dev/processes.js';
 import { type S3Server, startS3 } from '../../dev/s3.js';
 import { runSynclog } from '../../dev/synclog.js';
 import { configMap } from '../support/manifests.js';
+import { ordinaryOwner, separateOwner } from '../support/roles.js';
 import { Stage, type TestApplication, useStage } from '../support/stage.js';
 import { eventually } from '../support/wait.js';
 
 const settings = (value: string) => configMap('settings', { value });
 
-describe('archiving PostgreSQL to S3', () => {
+describe('archiving PostgreSQL to S3, where the servers own no table', () => {
   const stage = new Stage();
   const cli = (...args: string[]) => stage.synclog.cli(args);
   const folder = temporaryFolder('archive');
   let s3: S3Server;
+  let archiver: string;
   let app: TestApplication;
   let first: { id: string };
 
@@ -23,14 +25,18 @@ describe('archiving PostgreSQL to S3', () => {
     runSynclog([...args, '--kubeconfig', stage.kubeconfig, '--namespace', stage.namespace], {
       env: { SYNCLOG_DATABASE_URL: stage.databaseUrl, ...s3.env, ...env },
     });
-  const archive = async (env = {}) =>
+  const archive = (env = {}) =>
     direct(['archive', '--before', 'now', '--to', `s3://${s3.bucket}/a team's (log)`, '-o', 'json'], {
-      SYNCLOG_ARCHIVE_DATABASE_URL: await archiverUrl(stage.databaseUrl!),
+      SYNCLOG_ARCHIVE_DATABASE_URL: archiver,
       ...env,
     });
 
   beforeAll(async () => {
     [s3] = await Promise.all([startS3(), stage.prepare()]);
+    archiver = await archiverUrl(stage.databaseUrl!);
+    const superuser = stage.databaseUrl!;
+    stage.databaseUrl = await ordinaryOwner(superuser);
+    await runSynclog(['migrate', '--database-url', await separateOwner(superuser)]);
     await stage.launch({ env: s3.env });
     app = await stage.application({ manifests: [settings('leaked'), configMap('spare')] });
     first = await app.operation(1);

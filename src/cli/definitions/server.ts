@@ -4,6 +4,7 @@ import { ROLES } from '../../infra/config/options.js';
 import { SANDBOX_MODES } from '../../infra/sources/tools/sandbox-mode.js';
 import type { ArchiveFlags } from '../commands/archive.js';
 import type * as Backup from '../commands/backup.js';
+import type { MigrateFlags } from '../commands/migrate.js';
 import type { RebuildFlags } from '../commands/rebuild.js';
 import type { ServeFlags } from '../server-options.js';
 import { action } from './action.js';
@@ -240,6 +241,12 @@ export function defineServerCommands(program: Command): void {
     .option('--full', 'start from the first event, and not from the nearest snapshots')
     .option('--from-kafka', 'first fill an empty or restored database from the topics, while nothing else runs')
     .action(action(async (flags: RebuildFlags) => (await import('../commands/rebuild.js')).rebuild(flags)));
+
+  program
+    .command('migrate')
+    .description('Bring the schema up to date, for servers whose role does not own the tables')
+    .addOption(setting('--database-url <url>', 'a PostgreSQL server, as their owner', nonEmpty).makeOptionMandatory())
+    .action(action(async (flags: MigrateFlags) => (await import('../commands/migrate.js')).migrate(flags)));
 
   defineBackupCommands(program);
 }

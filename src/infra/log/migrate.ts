@@ -1,8 +1,10 @@
 import pg from 'pg';
 import { DataSource, MigrationExecutor } from 'typeorm';
 import type { migrations } from '../../../migrations/index.js';
+import { messageOf } from '../../lib/logger.js';
 import { IDLE_LIMIT } from './database.js';
 
+const INSUFFICIENT_PRIVILEGE = '42501';
 const MIGRATION_LOCK = "SELECT pg_advisory_xact_lock(hashtext('synclog migrations'))";
 
 /** Runs those that are pending, in one transaction. Only this needs TypeORM, so most starts never load it. */
@@ -24,6 +26,10 @@ export async function migrate(pool: pg.Pool, wanted: typeof migrations): Promise
     await runner.query(`${IDLE_LIMIT}; ${MIGRATION_LOCK}`);
     await new MigrationExecutor(source, runner).executePendingMigrations();
     await runner.commitTransaction();
+  } catch (cause) {
+    if ((cause as pg.DatabaseError).code !== INSUFFICIENT_PRIVILEGE) throw cause;
+    const advice = 'Run `synclog migrate` as the owner of the tables.';
+    throw new Error(`its schema is behind, and this role may not change it: ${messageOf(cause)}. ${advice}`, { cause });
   } finally {
     await runner.release();
   }
