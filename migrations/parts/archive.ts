@@ -180,13 +180,13 @@ const FREEING = `
     RETURN freed_count;
   END $$;`;
 
-// Otherwise a caller's own temporary table could stand in for the record.
+// Otherwise a caller's own table could stand in for the record, or its own operator for a guard's comparison.
 const SEARCH_PATHS = `
   DO $$
   DECLARE
     name text;
   BEGIN
-    FOREACH name IN ARRAY ARRAY['free_events', 'free_blobs', 'refuse_unarchived'] LOOP
+    FOREACH name IN ARRAY ARRAY['free_events', 'free_blobs', 'refuse_unarchived', 'refuse_change'] LOOP
       EXECUTE format('ALTER FUNCTION %I SET search_path = %I, pg_temp', name, current_schema());
     END LOOP;
   END $$`;

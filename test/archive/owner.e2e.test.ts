@@ -35,4 +35,12 @@ it.each([
     'TRUNCATE events',
   ])
     await expect(query(url, sql)).rejects.toMatchObject({ code: '42501' });
+
+  await query(superuser, `CREATE SCHEMA own AUTHORIZATION ${new URL(url).username}`);
+  const withOwnOperator = `
+    CREATE FUNCTION own.agree(name, name) RETURNS boolean LANGUAGE sql RETURN true;
+    CREATE OPERATOR own.= (LEFTARG = name, RIGHTARG = name, FUNCTION = own.agree);
+    SET search_path = own, pg_catalog, public;
+    DELETE FROM events`;
+  await expect(query(url, withOwnOperator)).rejects.toThrow('the log is append-only');
 });
