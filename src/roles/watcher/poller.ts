@@ -33,7 +33,8 @@ interface Round {
  */
 export class Poller {
   private readonly polls = new Pool(POLLS.parallel, (stream, { urgent }, slot) => this.poll(stream, urgent, slot));
-  private readonly searches = new Pool(SEARCHES.parallel, (stream, _, slot) => this.search(stream, slot));
+  /** By the cluster's server, so that a silent one holds up no other. */
+  private readonly searches = new Map<string, Pool>();
   /** For each stream in one of the pools, the latest round that has asked for it. */
   private readonly rounds = { polls: new Map<string, Round>(), searches: new Map<string, Round>() };
   private readonly soon = new Map<string, ApplicationId>();
@@ -78,14 +79,22 @@ export class Poller {
 
   private poll(stream: string, urgent: boolean | undefined, slot: Slot): Promise<void> {
     return this.withJob(stream, this.rounds.polls, async (job, round) => {
-      if (orphanPolicy(job.setup.project) && this.watcher.watches(job.setup.cluster.server)) {
+      const { server } = job.setup.cluster;
+      if (orphanPolicy(job.setup.project) && this.watcher.watches(server)) {
         this.rounds.searches.set(stream, round);
-        this.searches.wake(stream, { urgent });
+        this.searchesOf(server).wake(stream, { urgent });
       }
       if (!this.watcher.serves(stream)) return;
       const refresh = await slot.leaveIfSlow(newRevision(job, round.notBefore), POLLS.patienceMs);
       if (refresh.length > 0) await job.recorder.append(refresh, ORIGIN);
     });
+  }
+
+  private searchesOf(server: string): Pool {
+    const pool =
+      this.searches.get(server) ?? new Pool(SEARCHES.parallel, (stream, _, slot) => this.search(stream, slot));
+    this.searches.set(server, pool);
+    return pool;
   }
 
   private search(stream: string, slot: Slot): Promise<void> {
@@ -108,7 +117,7 @@ export class Poller {
     rounds.delete(stream);
     const state = id && deps.applications.get(id);
     const subject = state && subjectOf(state, deps.scope.controlNamespace);
-    if (!round || !subject) return;
+    if (!round || !subject || !isFollowed(state)) return;
     if (!this.watcher.serves(stream) && !this.watcher.watches(state.context?.cluster?.server ?? '')) return;
     try {
       const recorder = this.watcher.recorder(stream);
