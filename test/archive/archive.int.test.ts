@@ -315,6 +315,18 @@ describe('archiving', () => {
     expect(await rowsIn(log.store, 'operations')).toBe(log.operations.length);
   });
 
+  it.concurrent('also checks the segments before its snapshot, for an operation that was running then', async () => {
+    const log = await oldLog(resources);
+    const [name = ''] = (await log.archive()).segments;
+    await log.store.db.query(
+      `INSERT INTO projection_snapshots SELECT 0, $1, 1, $2, projection_checksum(0, $1, $2), '[]', '{}'`,
+      [await log.store.log.head(), log.operations],
+    );
+    truncateSync(join(log.folder, name), 200);
+
+    await expect(rebuildProjections(restarted(log.store))).rejects.toThrow(`segment ${name}`);
+  });
+
   it.concurrent('names the key that sealed a segment, and opens it after a rotation', async () => {
     const log = await oldLog(resources);
     const [name = ''] = (await log.archive()).segments;

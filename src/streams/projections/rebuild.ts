@@ -7,7 +7,7 @@ import { applicationAggregate } from '../application/load-state.js';
 import { StreamFold } from '../store/fold.js';
 import { RunningOperations } from './write/operation-states.js';
 import { projectNext } from './write/project-next.js';
-import { lastSoundSnapshot, rewindProjections } from './write/snapshots.js';
+import { lastSoundSnapshot, openAtSnapshot, rewindProjections } from './write/snapshots.js';
 import { SegmentUnavailableError } from '../../infra/log/archive/archive.js';
 import { checkArchive } from '../../infra/log/archive/queries.js';
 
@@ -30,7 +30,7 @@ export async function rebuildProjections(store: Store, { full = false } = {}): P
   const documents = new DocumentCache(blobs);
   const start = full ? 0 : await lastSoundSnapshot(db);
   // The history is not thrown away unless it can be made again.
-  await checkArchive(db, { after: start });
+  await checkArchive(db, { after: start }, { operations: await openAtSnapshot(db, start), until: start });
   const from = await rewindProjections(db, documents, start);
   const head = await log.head();
   const running = new RunningOperations();

@@ -76,20 +76,24 @@ export async function withArchived<Row extends Positioned>(
 
 /** Throws if a segment within reach is missing. It is for work that should fail before it has begun. */
 export async function probeArchive(db: Queryable, reach: Reach): Promise<void> {
-  for (const segment of await segmentsNeeded(db, reach)) await Archive.of(db)?.probe(segment);
+  for (const segment of await segmentsNeeded(db, [reach])) await Archive.of(db)?.probe(segment);
 }
 
 /** Also throws if one is damaged, which takes reading them all. It is for work that cannot be given up halfway. */
-export async function checkArchive(db: Queryable, reach: Reach): Promise<void> {
-  for (const segment of await segmentsNeeded(db, reach)) await Archive.of(db)?.open(segment, () => Promise.resolve());
+export async function checkArchive(db: Queryable, ...reaches: Reach[]): Promise<void> {
+  for (const segment of await segmentsNeeded(db, reaches)) await Archive.of(db)?.open(segment, () => Promise.resolve());
 }
 
 /** Those within reach, and those with blobs that its streams name. */
-async function segmentsNeeded(db: Queryable, reach: Reach): Promise<Segment[]> {
-  const ofEvents = await findSegments(db, reach);
-  if (ofEvents.length === 0) return [];
-  const ofBlobs = await db.query<Segment>(BLOB_SEGMENTS, [reach.streams?.map(({ stream }) => stream) ?? null]);
-  return [...ofEvents, ...ofBlobs];
+async function segmentsNeeded(db: Queryable, reaches: Reach[]): Promise<Segment[]> {
+  const needed = new Map<number, Segment>();
+  for (const reach of reaches) {
+    const ofEvents = await findSegments(db, reach);
+    if (ofEvents.length === 0) continue;
+    const ofBlobs = await db.query<Segment>(BLOB_SEGMENTS, [reach.streams?.map(({ stream }) => stream) ?? null]);
+    for (const segment of [...ofEvents, ...ofBlobs]) needed.set(segment.id, segment);
+  }
+  return [...needed.values()];
 }
 
 async function eventsWithin(

@@ -49,6 +49,14 @@ export async function lastSoundSnapshot(db: Queryable): Promise<number> {
   }
 }
 
+/** The operations that a rebuild from this snapshot goes on with. */
+export async function openAtSnapshot(db: Queryable, position: number): Promise<string[]> {
+  const [snapshot] = await db.query<{ open: string[] }>('SELECT open FROM projection_snapshots WHERE position = $1', [
+    position,
+  ]);
+  return snapshot?.open ?? [];
+}
+
 /** Puts the read models back as they were at a snapshot, and gives its position. Without that snapshot, it empties them. */
 export async function rewindProjections(db: Queryable, cache: DocumentCache, wanted: number): Promise<number> {
   const operations = await db.query<OperationRow>(OPEN_ROWS, [wanted]);
