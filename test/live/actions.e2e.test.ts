@@ -135,9 +135,7 @@ describe("users' actions", () => {
     await cli('actions', 'run', app.name, 'Deployment/web', 'image', '--param', 'image=example.com/web:2');
 
     expect((await app.find(web)).spec.template.spec.containers[0].image).toBe('example.com/web:2');
-    expect(await intents(app)).toMatchObject([
-      { data: { fields: ['spec.template.spec.containers[0].image'] } },
-    ]);
+    expect(await intents(app)).toMatchObject([{ data: { fields: ['spec.template.spec.containers[0].image'] } }]);
   });
 
   it.concurrent('write a status apart, and cannot quote or unmask a Secret inside an object', async () => {

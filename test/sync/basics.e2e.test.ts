@@ -42,7 +42,7 @@ it.concurrent("syncs plain manifests in kind order, and writes Argo CD's status"
   expect(table).toMatch(/Synced\s+Healthy/);
 });
 
-it.concurrent('spends requests only on what a commit changes, until a sync is asked for', async () => {
+it.concurrent('writes and dry-runs only what a commit changes, until a sync is asked for', async () => {
   const app = await stage.application({ manifests: [configMap('same'), configMap('edited')] });
   await app.synced();
   // Reads are left out: when other tests have filled the cluster, the watcher reads by name, in its own time.
