@@ -1,6 +1,7 @@
 const shared = {
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  testRunner: '<rootDir>/test/support/runner.js',
   transform: { '\\.ts$': '@swc/jest' },
 };
 
